@@ -1,0 +1,1 @@
+"""E-Stream. Knows nothing of Kafka, Avro or files."""

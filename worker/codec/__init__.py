@@ -1,0 +1,1 @@
+"""Avro bytes to arrays, and back."""

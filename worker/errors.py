@@ -1,0 +1,19 @@
+"""Failures that reach the user as one line, named by what the user must do."""
+
+
+class EStreamError(Exception):
+    """Something outside the settings and the input went wrong; the message says what."""
+
+    exit_status = 1
+
+
+class FixSettingsError(EStreamError, ValueError):
+    """The command cannot work until a setting changes."""
+
+    exit_status = 2
+
+
+class FixInputError(EStreamError, ValueError):
+    """The command cannot work until its data changes."""
+
+    exit_status = 2

@@ -1,0 +1,41 @@
+"""How this project compiles with numba: no fastmath, no allocation, and a cache that stays true."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without numba's runtime a kernel cannot allocate, and pays nothing to pass arrays around.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def step(function: Function) -> Function:
+    """Let kernels call `function`."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def hot_step(function: Function) -> Function:
+    """A step that runs for every record, and so is inlined into its callers."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point from Python. Its steps must live in its own folder."""
+    # Numba names a cache file after the function, and notices edits to that one file only.
+    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def _digest(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))])
+    return hashlib.sha256(sources + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[:12]

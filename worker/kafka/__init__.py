@@ -1,0 +1,1 @@
+"""Clients, topics, the transactional loop and the restore of state."""

@@ -1,0 +1,1 @@
+"""One partition's work and its saved state. Knows nothing of Kafka."""
