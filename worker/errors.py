@@ -17,3 +17,11 @@ class FixInputError(EStreamError, ValueError):
     """The command cannot work until its data changes."""
 
     exit_status = 2
+
+
+class TryAgainError(EStreamError):
+    """Kafka did not complete a request, and may do so later."""
+
+
+class InputGrewError(EStreamError):
+    """The input has new partitions, so the application's topics must be set up again."""

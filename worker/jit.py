@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,11 +27,16 @@ def hot_step(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+def numbered(count: int) -> list[int]:
+    """Constants to pass to steps. Numba would compile a step anew for each plain int."""
+    return list(np.arange(count))  # type: ignore[arg-type]
+
+
 def kernel(function: Function) -> Function:
     """Compile an entry point from Python. Its steps must live in its own folder."""
     # Numba names a cache file after the function, and notices edits to that one file only.
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
         compiled.enable_caching()
     return cast(Function, compiled)

@@ -1,0 +1,89 @@
+"""How kernels announce evolutions. Ids are given out here and nowhere else."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from worker.clustering.state import (
+    ANNOUNCED_CENTER,
+    ANNOUNCED_RADIUS,
+    CENTER,
+    NO_ID,
+    VARIANCE,
+    Floats,
+    Integers,
+    Model,
+    Records,
+)
+from worker.jit import numbered, step
+
+APPEARANCE, DISAPPEARANCE, MERGE, SPLIT, SELF_EVOLUTION = numbered(5)
+
+ROW = np.dtype([("index", "i8"), ("kind", "i8"), ("id", "i8"), ("weight", "f8")])
+ROWS_PER_SLOT = 12  # the most that one record can write for one slot
+
+
+class Changelog(NamedTuple):
+    """An event is a row per cluster: those of `before`, then those of `after`."""
+
+    length: Integers  # one number
+    rows: Records
+    centers: Floats
+    radii: Floats
+
+
+def new_changelog(rows: int, features: int) -> Changelog:
+    shape = (rows, features)
+    return Changelog(np.zeros(1, np.int64), np.empty(rows, ROW), np.empty(shape), np.empty(shape))
+
+
+@step
+def _next_row(model: Model, log: Changelog, kind: int, slot: int, weight: float) -> int:
+    position = log.length[0]
+    log.length[0] += 1
+    row = log.rows[position]
+    row.index, row.kind = model.header[0].seen, kind
+    row.id, row.weight = model.clusters[slot].id, weight
+    return int(position)
+
+
+@step
+def describe(model: Model, log: Changelog, kind: int, slot: int) -> int:
+    """Write the cluster as it is now."""
+    weight = model.clusters[slot].weight / model.header[0].unit
+    position = _next_row(model, log, kind, slot, weight)
+    for feature in range(log.centers.shape[1]):
+        log.centers[position, feature] = model.vectors[slot, CENTER, feature]
+        log.radii[position, feature] = math.sqrt(model.vectors[slot, VARIANCE, feature])
+    return position
+
+
+@step
+def announce(model: Model, log: Changelog, kind: int, slot: int) -> None:
+    """Write the cluster as one of an event's `after`, which makes it live."""
+    cluster = model.clusters[slot]
+    cluster.active = True
+    if cluster.id == NO_ID:
+        cluster.id = model.header[0].next_id
+        model.header[0].next_id += 1
+    position = describe(model, log, kind, slot)
+    cluster.announced_weight = log.rows[position].weight
+    for feature in range(log.centers.shape[1]):
+        model.vectors[slot, ANNOUNCED_CENTER, feature] = log.centers[position, feature]
+        model.vectors[slot, ANNOUNCED_RADIUS, feature] = log.radii[position, feature]
+
+
+@step
+def announce_disappearance(model: Model, log: Changelog, slot: int) -> None:
+    describe(model, log, DISAPPEARANCE, slot)
+    model.clusters[slot].active = False
+
+
+@step
+def announce_self_evolution(model: Model, log: Changelog, slot: int) -> None:
+    position = _next_row(model, log, SELF_EVOLUTION, slot, model.clusters[slot].announced_weight)
+    for feature in range(log.centers.shape[1]):
+        log.centers[position, feature] = model.vectors[slot, ANNOUNCED_CENTER, feature]
+        log.radii[position, feature] = model.vectors[slot, ANNOUNCED_RADIUS, feature]
+    announce(model, log, SELF_EVOLUTION, slot)
