@@ -1,0 +1,114 @@
+"""Avro messages to arrays, with a reason for each one that is rejected."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from worker.clustering.parameters import MAX_FEATURES
+from worker.codec import scan
+from worker.codec.plan import Fields, make_plan
+from worker.codec.schemas import SINGLE_OBJECT_MARKER, Schema
+from worker.codec.wire import Bytes, Floats, Integers
+from worker.errors import FixSettingsError
+
+Widths = tuple[int, ...]  # how many values each feature path gives
+
+_LONGEST_INTEGER = len(str(-(2**63)))
+
+
+class Decoded(NamedTuple):
+    """A row per message. Those of rejected messages mean nothing."""
+
+    points: Floats
+    timestamps: Integers
+    id_text: Bytes
+    id_spans: Integers
+    faults: Integers  # scan.VALID, or what is wrong
+
+
+class Reject(NamedTuple):
+    reason: str  # a fixed word, for programs
+    detail: str
+
+
+class Decoder:
+    """Reads plain or single-object Avro of one schema."""
+
+    def __init__(self, schema: Schema, fields: Fields, dimensions: int | None = None) -> None:
+        self._schema, self._paths, self._dimensions = schema, fields.features, dimensions
+        self._plan = make_plan(schema, fields)
+        if not self._plan.arrays and dimensions not in (None, len(self._paths)):
+            named = len(self._paths)
+            raise FixSettingsError(f"input.dimensions is {dimensions}, but --features has {named}")
+
+    def decode(self, messages: Sequence[bytes], timestamps: Integers, widths: Widths) -> Decoded:
+        """Empty `widths` match no message."""
+        return Decoded(*self._scan(messages, timestamps.copy(), widths)[:5])
+
+    def widths_of(self, message: bytes) -> Widths:
+        """The widths that would make a message valid, or () where none would."""
+        fault, _, widths = self._examine(message, ())
+        fits = 0 < sum(widths) <= MAX_FEATURES and self._dimensions in (None, sum(widths))
+        return widths if fault == scan.WRONG_WIDTH and fits else ()
+
+    def names(self, widths: Widths) -> list[str]:
+        return [
+            f"{path}[{index}]" if number in self._plan.arrays else path
+            for number, (path, width) in enumerate(zip(self._paths, widths, strict=True))
+            for index in range(width)
+        ]
+
+    def explain(self, message: bytes, widths: Widths) -> Reject:
+        """Why `decode` rejected a message."""
+        fault, culprit, found = self._examine(message, widths)
+        path = self._paths[culprit]
+        match fault:
+            case scan.NOT_AVRO:
+                return Reject("not_avro", "not Avro of the input's schema" + self._hint(message))
+            case scan.TOO_DEEP:
+                return Reject("too_deep", f"nested more than {scan.MAX_DEPTH} levels deep")
+            case scan.NULL_FEATURE:
+                return Reject("null_feature", f"{path} is null or not a number")
+            case scan.NOT_FINITE:
+                return Reject("not_finite", f"{path} has a NaN or infinite value")
+            case scan.LONG_ID:
+                return Reject("id_too_long", f"the id is longer than {scan.MAX_ID_BYTES} bytes")
+        if widths:
+            detail = f"{path} has {found[culprit]} values, not {widths[culprit]}"
+        else:
+            detail = f"{sum(found)} features, not {self._dimensions or f'1 to {MAX_FEATURES}'}"
+        return Reject("wrong_dimensions", detail)
+
+    def _hint(self, message: bytes) -> str:
+        if message.startswith(SINGLE_OBJECT_MARKER) and not message.startswith(self._schema.header):
+            return " (its single-object header names another schema)"
+        if message.startswith(b"{"):
+            return " (it looks like JSON)"
+        if message.startswith(b"\0\0\0"):
+            return " (it looks framed for a schema registry)"
+        return ""
+
+    def _examine(self, message: bytes, widths: Widths) -> tuple[int, int, Widths]:
+        target = self._scan([message], np.zeros(1, np.int64), widths)
+        return int(target.faults[0]), int(target.culprits[0]), tuple(target.widths.tolist())
+
+    def _scan(self, messages: Sequence[bytes], timestamps: Integers, widths: Widths) -> scan.Target:
+        count, data = len(messages), np.frombuffer(b"".join(messages), np.uint8)
+        bounds = np.zeros(count + 1, np.int64)
+        np.cumsum(np.fromiter(map(len, messages), np.int64, count), out=bounds[1:])
+        # Columns that run backwards ask for a width of -1, which no message has.
+        columns = np.cumsum([0, *(widths or [-1] * len(self._paths))])
+        header = np.frombuffer(self._schema.header, np.uint8)
+        target = scan.Target(
+            points=np.empty((count, sum(widths))),
+            timestamps=timestamps,
+            id_text=np.empty(len(data) + _LONGEST_INTEGER * count, np.uint8),
+            id_spans=np.empty((count, 2), np.int64),
+            faults=np.empty(count, np.int64),
+            culprits=np.zeros(count, np.int64),
+            widths=np.empty(len(self._paths), np.int64),
+            stack=np.empty((scan.MAX_DEPTH, 2), np.int64),
+        )
+        scan.scan(scan.Source(data, bounds, header, self._plan.instructions, columns), target)
+        return target

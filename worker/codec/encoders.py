@@ -1,0 +1,109 @@
+"""Arrays to Avro messages, for the two schemas that are written once per record."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from worker.codec import wire
+from worker.codec.scan import NO_ID
+from worker.codec.schemas import builtin_schema
+from worker.codec.wire import LONGEST_LONG, Bytes, Floats, Integers
+from worker.jit import hot_step, kernel, numbered
+
+_NULL, _PRESENT = numbered(2)  # the branches of a nullable union
+
+
+class Texts(NamedTuple):
+    """A nullable string per record."""
+
+    data: Bytes
+    spans: Integers  # (record, 2): start and end in data; the start is NO_ID for null
+
+
+class Assignments(NamedTuple):
+    partition: int
+    generation: int
+    offsets: Integers
+    timestamps: Integers
+    record_ids: Texts
+    cluster_ids: Integers  # -1 for an outlier
+    distances: Floats  # NaN for none
+
+
+def encode_assignments(assignments: Assignments) -> list[bytes]:
+    """Single-object records of assignment.avsc."""
+    header = np.frombuffer(builtin_schema("assignment").header, np.uint8)
+    count = len(assignments.offsets)
+    room = count * (len(header) + 8 * LONGEST_LONG) + len(assignments.record_ids.data)
+    out, bounds = np.empty(room, np.uint8), np.zeros(count + 1, np.int64)
+    _write_assignments(assignments, header, out, bounds)
+    return _cut(out, bounds)
+
+
+def encode_points(
+    points: Floats, ids: Sequence[str | None] | None, labels: Sequence[str | None] | None
+) -> list[bytes]:
+    """Plain records of point.avsc."""
+    count, features = points.shape
+    id_texts, label_texts = (make_texts(column or [None] * count) for column in (ids, labels))
+    room = count * (8 * features + 4 * LONGEST_LONG) + len(id_texts.data) + len(label_texts.data)
+    out, bounds = np.empty(room, np.uint8), np.zeros(count + 1, np.int64)
+    _write_points(np.require(points, np.float64, ["C", "W"]), id_texts, label_texts, out, bounds)
+    return _cut(out, bounds)
+
+
+def make_texts(strings: Sequence[str | None]) -> Texts:
+    encoded = [(string or "").encode() for string in strings]
+    bounds = np.cumsum([0, *map(len, encoded)])
+    spans = np.column_stack([bounds[:-1], bounds[1:]])
+    spans[[string is None for string in strings], 0] = NO_ID
+    return Texts(np.frombuffer(bytearray().join(encoded), np.uint8), spans)
+
+
+def _cut(out: Bytes, bounds: Integers) -> list[bytes]:
+    joined = out[: bounds[-1]].tobytes()
+    return [joined[start:end] for start, end in pairwise(bounds.tolist())]
+
+
+@kernel
+def _write_assignments(rows: Assignments, header: Bytes, out: Bytes, bounds: Integers) -> None:
+    for record in range(len(rows.offsets)):
+        position = wire.write_raw(out, bounds[record], header)
+        position = wire.write_long(out, position, rows.partition)
+        position = wire.write_long(out, position, rows.offsets[record])
+        position = wire.write_long(out, position, rows.timestamps[record])
+        position = _write_text(out, position, rows.record_ids, record)
+        position = wire.write_long(out, position, rows.generation)
+        position = wire.write_long(out, position, _NULL)  # the model
+        cluster_id, distance = rows.cluster_ids[record], rows.distances[record]
+        position = wire.write_long(out, position, _NULL if cluster_id < 0 else _PRESENT)
+        if cluster_id >= 0:
+            position = wire.write_long(out, position, cluster_id)
+        position = wire.write_long(out, position, _NULL if math.isnan(distance) else _PRESENT)
+        if not math.isnan(distance):
+            position = wire.write_double(out, position, distance)
+        bounds[record + 1] = position
+
+
+@kernel
+def _write_points(points: Floats, ids: Texts, labels: Texts, out: Bytes, bounds: Integers) -> None:
+    for record in range(len(points)):
+        position = _write_text(out, bounds[record], ids, record)
+        if points.shape[1]:
+            position = wire.write_long(out, position, points.shape[1])
+        for value in points[record]:
+            position = wire.write_double(out, position, value)
+        position = wire.write_long(out, position, _NULL)  # an empty block ends the array
+        bounds[record + 1] = _write_text(out, position, labels, record)
+
+
+@hot_step
+def _write_text(out: Bytes, position: int, texts: Texts, record: int) -> int:
+    start, end = texts.spans[record, 0], texts.spans[record, 1]
+    if start == NO_ID:
+        return wire.write_long(out, position, _NULL)
+    position = wire.write_long(out, wire.write_long(out, position, _PRESENT), end - start)
+    return wire.write_raw(out, position, texts.data[start:end])

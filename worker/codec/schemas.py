@@ -1,0 +1,61 @@
+"""Avro schemas: the project's own, and the user's file."""
+
+import io
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import fastavro
+from fastavro.schema import fingerprint, to_parsing_canonical_form
+
+from worker.errors import FixInputError, FixSettingsError
+
+SINGLE_OBJECT_MARKER = b"\xc3\x01"
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the schemas inside the package; a checkout has them beside it.
+_FOLDER = _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parent / "schemas"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A parsed schema. Its methods take one record at a time, so they stay off the hot path."""
+
+    parsed: Any
+    named: dict[str, Any]  # the definitions that `parsed` refers to by name
+    header: bytes  # of Avro's single-object encoding
+
+    def encode(self, record: Any) -> bytes:
+        buffer = io.BytesIO()
+        buffer.write(self.header)
+        fastavro.schemaless_writer(buffer, self.parsed, record)
+        return buffer.getvalue()
+
+    def decode(self, message: bytes) -> Any:
+        if not message.startswith(self.header):
+            raise FixInputError(f"not a single-object Avro record of {self.parsed['name']}")
+        return fastavro.schemaless_reader(io.BytesIO(message[len(self.header) :]), self.parsed)
+
+
+def parse_schema(definition: Any) -> Schema:
+    named: dict[str, Any] = {}
+    parsed = fastavro.parse_schema(definition, named)
+    digest = fingerprint(to_parsing_canonical_form(parsed), "CRC-64-AVRO")
+    return Schema(parsed, named, SINGLE_OBJECT_MARKER + bytes.fromhex(digest))
+
+
+def load_schema(path: Path) -> Schema:
+    try:
+        return parse_schema(json.loads(path.read_bytes()))
+    except OSError as error:
+        raise FixSettingsError(f"cannot read the schema {path}: {error.strerror}") from None
+    except Exception as error:  # fastavro raises whatever a malformed schema runs into
+        cause = f"{type(error).__name__}: {error}"
+        raise FixSettingsError(f"{path} is not an Avro schema ({cause})") from None
+
+
+@cache
+def builtin_schema(name: str) -> Schema:
+    return load_schema(_FOLDER / f"{name}.avsc")
