@@ -1,0 +1,40 @@
+"""What goes into a partition's work, and what comes out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from worker.codec.wire import Integers
+
+Headers = list[tuple[str, bytes | None]]
+
+UNREADABLE: Headers = []  # stands, by identity, for headers that the client could not decode
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive records of one partition."""
+
+    offsets: Integers
+    timestamps: Integers
+    keys: Sequence[bytes | None]
+    values: Sequence[bytes | None]
+    headers: Callable[[], Sequence[Headers | None]]  # a call, since few batches need them
+
+
+class Record(NamedTuple):
+    key: bytes | None
+    value: bytes | None
+    headers: Headers | None = None
+
+
+@dataclass
+class Output:
+    """Assignments are columns, since there is one for nearly every record."""
+
+    assignments: list[bytes] = field(default_factory=list)
+    assignment_keys: Sequence[bytes | None] = ()
+    assignment_headers: Sequence[Headers | None] = ()  # empty where no record has any
+    events: list[Record] = field(default_factory=list)
+    dead_letters: list[Record] = field(default_factory=list)
+    halt: str | None = None  # why the worker must stop once this is committed

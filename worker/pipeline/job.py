@@ -1,0 +1,38 @@
+"""What all partitions of an application share: the settings, made ready for use."""
+
+from dataclasses import asdict
+from typing import Any
+
+from worker.clustering.model import EStream
+from worker.codec.decoder import Decoder
+from worker.codec.plan import Fields, list_fields
+from worker.codec.schemas import Schema, builtin_schema, load_schema
+from worker.errors import FixSettingsError
+from worker.settings import InputSettings, Settings
+
+
+class Job:
+    def __init__(self, settings: Settings) -> None:
+        given = settings.input
+        schema = load_schema(given.schema_file) if given.schema_file else builtin_schema("point")
+        fields = _fields(schema, given)
+        self.topic = settings.topic
+        self.input = given
+        self.decoder = Decoder(schema, fields, given.dimensions)
+        self._parameters = asdict(settings.parameters)
+        # Stored state means something else once one of these changes.
+        self.shaping_settings: dict[str, Any] = {
+            "input.features": list(fields.features),
+            **{f"model.{name}": value for name, value in self._parameters.items()},
+        }
+
+    def new_model(self) -> EStream:
+        return EStream(**self._parameters)
+
+
+def _fields(schema: Schema, given: InputSettings) -> Fields:
+    if schema.header == builtin_schema("point").header:
+        return Fields(given.features or ("features",), given.id or "id", given.time)
+    if not given.features:
+        raise FixSettingsError(f"this schema needs --features; {list_fields(schema, 'features')}")
+    return Fields(given.features, given.id, given.time)

@@ -1,0 +1,76 @@
+"""Sorts a batch into valid records, rejects and tombstones, and keeps their counts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worker.codec.decoder import Decoded, Reject, Widths
+from worker.codec.scan import VALID
+from worker.pipeline.batches import Batch
+from worker.pipeline.dead_letters import MAX_KEY_BYTES
+from worker.pipeline.job import Job
+from worker.pipeline.state import Checkpoint
+
+Mask = NDArray[np.bool_]
+
+
+class Screened(NamedTuple):
+    decoded: Decoded
+    valid: Mask
+    rejects: dict[int, Reject]  # by row
+    last_straw: tuple[int, Reject] | None  # the reject that reaches the limit; the rest is untaken
+
+
+def screen(job: Job, checkpoint: Checkpoint, batch: Batch) -> Screened:
+    values, present = _without_tombstones(batch.values)
+    long_key = _has_long_key(batch.keys)
+    first_valid, widths = 0, tuple(checkpoint.widths)
+    if not widths:
+        rows = np.flatnonzero(present & ~long_key).tolist()
+        found = ((row, job.decoder.widths_of(values[row])) for row in rows)
+        first_valid, widths = next((pair for pair in found if pair[1]), (0, ()))
+    decoded = job.decoder.decode(values, batch.timestamps, widths)
+    valid = (decoded.faults == VALID) & present & ~long_key
+    rejected = present & ~valid
+    taken = _count_in_a_row(checkpoint, valid, rejected, job.input.max_rejects_in_a_row)
+
+    def explain(row: int) -> Reject:
+        if long_key[row]:
+            return Reject("key_too_long", f"the key is longer than {MAX_KEY_BYTES} bytes")
+        # A reject reads the same whether or not a later valid record shares its batch.
+        known: Widths = widths if row >= first_valid else ()
+        return job.decoder.explain(values[row], known)
+
+    valid[taken:] = False
+    rejects = {row: explain(row) for row in np.flatnonzero(rejected[:taken]).tolist()}
+    if valid.any():
+        checkpoint.widths = list(widths)
+    checkpoint.rejects += len(rejects)
+    checkpoint.tombstones += taken - int(present[:taken].sum())
+    last_straw = (taken, explain(taken)) if taken < len(values) else None
+    return Screened(decoded, valid, rejects, last_straw)
+
+
+def _without_tombstones(values: Sequence[bytes | None]) -> tuple[Sequence[bytes], Mask]:
+    if all(values):
+        return values, np.ones(len(values), bool)  # type: ignore[return-value]
+    return [value or b"" for value in values], np.array([value is not None for value in values])
+
+
+def _has_long_key(keys: Sequence[bytes | None]) -> Mask:
+    if max(map(len, filter(None, keys)), default=0) <= MAX_KEY_BYTES:
+        return np.zeros(len(keys), bool)
+    return np.array([len(key or b"") > MAX_KEY_BYTES for key in keys])
+
+
+def _count_in_a_row(checkpoint: Checkpoint, valid: Mask, rejected: Mask, limit: int) -> int:
+    """Advance the count of rejects in a row. Returns how many records come before the limit."""
+    total = checkpoint.rejects_in_a_row + np.cumsum(rejected)
+    in_a_row = total - np.maximum.accumulate(total * valid)
+    at_limit = rejected & (in_a_row >= limit)
+    taken = int(at_limit.argmax()) if at_limit.any() else len(valid)
+    if taken:
+        checkpoint.rejects_in_a_row = int(in_a_row[taken - 1])
+    return taken

@@ -1,0 +1,59 @@
+"""What a partition stores, as keys and values: a checkpoint, and the parts of its journal."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from worker.errors import EStreamError
+from worker.pipeline.journal import Journal, Models
+
+FORMAT_VERSION = 1
+_CHECKPOINT_KEY = b"checkpoint"
+
+StateRecords = dict[bytes, bytes | None]  # None deletes a key
+
+
+@dataclass
+class Checkpoint:
+    topic_id: str
+    next_offset: int
+    generation: int = 1
+    settings: dict[str, Any] = field(default_factory=dict)  # those that shape results
+    widths: list[int] = field(default_factory=list)  # empty until the first valid record
+    assignments: int = 0
+    events: int = 0  # and so the next event's sequence number
+    rejects: int = 0
+    tombstones: int = 0
+    rejects_in_a_row: int = 0
+
+
+@dataclass
+class State:
+    checkpoint: Checkpoint
+    journal: Journal = field(default_factory=Journal)
+
+    def save(self, changed: Models) -> StateRecords:
+        records = {_part_key(number): part for number, part in self.journal.save(changed).items()}
+        extent = {"parts": self.journal.parts, "checksum": self.journal.checksum}
+        document = {"version": FORMAT_VERSION, **vars(self.checkpoint), "journal": extent}
+        return records | {_CHECKPOINT_KEY: json.dumps(document).encode()}
+
+
+def load_state(records: Mapping[bytes, bytes | None]) -> State | None:
+    """The state in the latest value of each key, or None where nothing was ever saved."""
+    if not any(records.values()):
+        return None
+    try:
+        document = json.loads(records[_CHECKPOINT_KEY] or b"")
+        if (version := document.pop("version")) != FORMAT_VERSION:
+            raise EStreamError(f"it has format {version}, which needs a newer estream-worker")
+        extent = document.pop("journal")
+        parts = [records.get(_part_key(number)) or b"" for number in range(extent["parts"])]
+        return State(Checkpoint(**document), Journal.restore(parts, extent["checksum"]))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise EStreamError("its checkpoint is damaged or missing") from None
+
+
+def _part_key(number: int) -> bytes:
+    return b"part/%d" % number

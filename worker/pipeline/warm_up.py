@@ -1,0 +1,14 @@
+"""Runs each kernel of the pipeline once, which compiles it or loads it from the cache."""
+
+import numpy as np
+
+from worker.codec.encoders import Assignments, Texts, encode_assignments
+from worker.pipeline.job import Job
+
+
+def warm_up(job: Job) -> None:
+    zero = np.zeros(1, np.int64)
+    decoded = job.decoder.decode([b""], zero, ())
+    result = job.new_model().process([[0.0]])
+    ids = Texts(decoded.id_text, decoded.id_spans)
+    encode_assignments(Assignments(0, 0, zero, zero, ids, result.labels, result.distances))
