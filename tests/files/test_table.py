@@ -59,7 +59,7 @@ def test_the_way_a_table_is_saved_changes_nothing(read, content):
     assert (result.table.features, result.table.left_out) == (["x", "y"], [])
     assert (result.points, result.rejects) == (POINTS, [])
     assert (result.rows.ids, result.rows.labels) == (["007", "008", "009"], ["a", "b", "a"])
-    assert result.rows.keys is result.rows.timestamps is result.table.earliest is None
+    assert result.rows.keys is result.rows.timestamps is result.table.time_span is None
 
 
 def test_a_path_is_only_a_path_and_its_folder_stays_clean(read, tmp_path):
@@ -191,7 +191,7 @@ def test_a_bad_time_rejects_its_row(read, text):
 
 def test_a_late_date_settles_the_order_of_day_and_month(read):
     result = read("x,timestamp\n" + "1,02/01/2024 12:00\n" * 2000 + "1,01/31/2024 12:00\n")
-    assert (result.rows.timestamps[0], result.table.earliest) == (NOON + 86_400_000, NOON)
+    assert (result.rows.timestamps[0], result.table.time_span[0]) == (NOON + 86_400_000, NOON)
 
 
 def test_batches_keep_file_order_in_bounded_memory(tmp_path, monkeypatch):
@@ -206,7 +206,7 @@ def test_batches_keep_file_order_in_bounded_memory(tmp_path, monkeypatch):
     finally:
         tracemalloc.stop()
     assert starts == [(f"r{n}", n) for n in range(0, 50_000, 1000)]
-    assert table.earliest == 1000
+    assert table.time_span[0] == 1000
     assert peak < 2_000_000
 
 

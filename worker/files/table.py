@@ -26,7 +26,7 @@ class Table:
         self.left_out = [
             name or f"column{at + 1}" for at, name in enumerate(layout.names) if at not in used
         ]
-        self.earliest: int | None = None
+        self.time_span: tuple[int, int] | None = None  # the least and the greatest time
         self._spool = spool
         self._positions: list[int] = []
         with (
@@ -51,8 +51,12 @@ class Table:
         self._positions.append(self._spool.tell())
         pickle.dump(rows, self._spool)
         if rows.timestamps is not None:
-            least = int(rows.timestamps.min())
-            self.earliest = least if self.earliest is None else min(self.earliest, least)
+            times = [
+                int(rows.timestamps.min()),
+                int(rows.timestamps.max()),
+                *(self.time_span or ()),
+            ]
+            self.time_span = min(times), max(times)
 
 
 @contextmanager

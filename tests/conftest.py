@@ -1,0 +1,43 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.broker import NoBrokerError, running_broker
+from tests.site import Site
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the data sets in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def brokers():
+    with ExitStack() as stack:
+        try:
+            address = stack.enter_context(running_broker())
+        except NoBrokerError as error:
+            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+            give_up(f"NO KAFKA BROKER, SO THE GUARANTEES ARE UNTESTED: {error}")
+        yield address
+
+
+@pytest.fixture
+def site(brokers, tmp_path):
+    with Site(brokers, tmp_path) as site:
+        yield site

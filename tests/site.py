@@ -1,0 +1,116 @@
+"""A topic on a real broker, and the `estream` processes around it."""
+
+import io
+import json
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+import fastavro
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+
+ROOT = Path(__file__).parents[1]
+ESTREAM = [sys.executable, "-m", "worker"]
+POINT = fastavro.parse_schema(json.loads((ROOT / "schemas" / "point.avsc").read_text()))
+
+
+def estream(*arguments, **options):
+    command = [*ESTREAM, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+
+
+def avro(schema, record):
+    buffer = io.BytesIO()
+    fastavro.schemaless_writer(buffer, schema, record)
+    return buffer.getvalue()
+
+
+def point(features, id=None):
+    return avro(POINT, {"id": id, "features": list(features), "label": None})
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return value
+
+
+class Site:
+    def __init__(self, brokers, folder):
+        self.brokers, self.folder = brokers, folder
+        self.topic = f"test-{uuid.uuid4().hex[:12]}"
+        self.name = f"{self.topic}-estream"
+        self.flags = ["--brokers", brokers, "--topic", self.topic]
+        self.config = {"bootstrap.servers": brokers, "log_level": 0}
+        self.admin = AdminClient(self.config)
+        self._workers = []
+
+    def __enter__(self):
+        self._watcher = self.consumer(**{"isolation.level": "read_uncommitted"})
+        return self
+
+    def __exit__(self, *_):
+        self._watcher.close()
+        for worker in self._workers:
+            worker.kill()
+            worker.wait()
+
+    def consumer(self, **config):
+        own = {"group.id": self.name, "enable.auto.commit": False, "fetch.wait.max.ms": 50}
+        return Consumer(self.config | own | config)
+
+    def create(self, partitions=1, config=None, topic=None):
+        topic = topic or self.topic
+        self.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
+        wait_until(lambda: self.partitions(topic) == partitions)
+
+    def partitions(self, topic):
+        found = self.admin.list_topics(timeout=10).topics.get(topic)
+        return len(found.partitions) if found else 0
+
+    def send(self, values, partition=0, **details):
+        producer = Producer(self.config | {"enable.idempotence": True, "message.max.bytes": 10**7})
+        for value in values:
+            producer.produce(self.topic, value, partition=partition, **details)
+        assert producer.flush(60) == 0
+
+    def command(self, *arguments, status=0):
+        done = estream(*arguments, *self.flags)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def run(self, *arguments, status=0):
+        """A worker, to the end of the input. Returns its last line."""
+        return self.command("run", "--until-end", *arguments, status=status).stderr.splitlines()[-1]
+
+    def start(self, *arguments):
+        log = self.folder / f"worker-{len(self._workers)}.log"
+        with log.open("w") as out:
+            worker = subprocess.Popen([*ESTREAM, "run", *self.flags, *arguments], stderr=out)
+        worker.log = log.read_text
+        self._workers.append(worker)
+        return worker
+
+    def tail(self, output):
+        """The committed records, by partition and then in the order written."""
+        lines = self.command("tail", output, "--until-end").stdout.splitlines()
+        return sorted(map(json.loads, lines), key=lambda record: record["partition"])
+
+    def messages(self, topic, partition=0):
+        with closing(self.consumer(**{"enable.partition.eof": True})) as consumer:
+            consumer.assign([TopicPartition(topic, partition, 0)])
+            found = []
+            while not (message := wait_until(lambda: consumer.consume(1, 1))[0]).error():
+                found.append(message)
+            return found
+
+    def committed(self, partitions=1):
+        places = [TopicPartition(self.topic, number) for number in range(partitions)]
+        return [max(place.offset, 0) for place in self._watcher.committed(places, 30)]

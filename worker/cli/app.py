@@ -1,0 +1,38 @@
+"""The command `estream`, and how its failures reach the user."""
+
+import sys
+from typing import NoReturn
+
+import typer
+
+from worker.cli import demo, produce, run, tail
+from worker.errors import EStreamError
+
+app = typer.Typer(
+    help="Cluster a Kafka topic as it flows, and publish how the clusters evolve.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo.demo, run.run, produce.produce, tail.tail):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="estream", standalone_mode=False))
+    except typer.TyperException as error:
+        _fail(error.format_message(), error.exit_code)
+    except EStreamError as error:
+        _fail(str(error), error.exit_status)
+    except Exception as error:
+        from confluent_kafka import KafkaException
+
+        if not isinstance(error, KafkaException):
+            raise
+        _fail(f"Kafka says: {error.args[0].str()}", 1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print("estream:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(status)

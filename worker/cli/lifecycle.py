@@ -1,0 +1,39 @@
+"""What long-running commands do at their start and end."""
+
+import gc
+import signal
+from threading import Event, Timer
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from worker.pipeline.job import Job
+
+
+def stop_on_signals() -> Event:
+    """Set by SIGTERM or Ctrl-C. A second signal ends the process at once, which is safe too."""
+    stop = Event()
+
+    def handle(number: int, _: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, handle)
+    return stop
+
+
+def prepare(job: "Job") -> None:
+    """Compile before joining the group, so that no partition waits for it."""
+    import structlog
+
+    from worker.pipeline.warm_up import warm_up
+
+    notice = Timer(2.0, structlog.get_logger().info, ["compiling; later starts are quicker"])
+    notice.start()
+    try:
+        warm_up(job)
+    finally:
+        notice.cancel()
+    # A batch is many short-lived objects without cycles, which would set off the collector.
+    gc.freeze()
+    gc.set_threshold(200_000)

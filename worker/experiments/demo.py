@@ -1,0 +1,66 @@
+"""The paper's stream through the real loop, on an embedded broker or a real one."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from threading import Event
+
+from confluent_kafka import Message, Producer
+
+from worker.experiments.intervals import eight_intervals
+from worker.kafka.application import OUTPUTS, Application, output_topic, set_up
+from worker.kafka.clients import REQUEST_SECONDS, make_consumer
+from worker.kafka.cluster import Cluster, Topic
+from worker.kafka.loop import Worker
+from worker.kafka.publishing import destination, publish
+from worker.kafka.reader import read
+from worker.pipeline.job import Job
+from worker.settings import InputSettings, KafkaSettings, RunSettings, Settings
+
+
+class Demo:
+    def __init__(self, settings: Settings, embedded: bool) -> None:
+        name = f"estream-demo-{uuid.uuid4().hex[:8]}"
+        own = {"input": InputSettings(topic=name), "run": RunSettings(name=name, until_end=True)}
+        self._settings, self._embedded = settings.model_copy(update=own), embedded
+        self.job = Job(self._settings)
+
+    def events(self, stop: Event) -> Iterator[list[Message]]:
+        """The event topic's records, as the worker commits them."""
+        stage = self._on_embedded_broker if self._embedded else self._on_real_broker
+        with (
+            stage() as (cluster, application),
+            closing(Worker(cluster, application, self.job)) as worker,
+            closing(make_consumer(cluster.settings, application.name)) as consumer,
+        ):
+            arrivals, shown = read(consumer, application.topic("events"), {0: 0}), 0
+            while not stop.is_set():
+                worker.step()
+                messages = next(arrivals)
+                shown += len(messages)
+                yield messages
+                if worker.is_at_end() and shown >= worker.committed["events"]:
+                    return
+
+    @contextmanager
+    def _on_real_broker(self) -> Iterator[tuple[Cluster, Application]]:
+        cluster = Cluster(self._settings.kafka)
+        publish(
+            cluster.settings, destination(cluster, self._settings.topic, 1), [eight_intervals()]
+        )
+        yield cluster, set_up(cluster, self._settings)
+
+    @contextmanager
+    def _on_embedded_broker(self) -> Iterator[tuple[Cluster, Application]]:
+        """librdkafka's mock cluster creates a topic when it is first asked about it."""
+        host = Producer({"test.mock.num.brokers": 1, "log_level": 0})
+        (broker,) = host.list_topics(timeout=REQUEST_SECONDS).brokers.values()
+        kafka, name = KafkaSettings(brokers=f"{broker.host}:{broker.port}"), self._settings.name
+        for output in OUTPUTS:
+            host.list_topics(output_topic(name, output), REQUEST_SECONDS)
+        count = len(host.list_topics(name, REQUEST_SECONDS).topics[name].partitions)
+        source, starts = Topic(name, "embedded", count), dict.fromkeys(range(count), 0)
+        # It chooses the partition count too, so all but the first stay empty.
+        end = publish(kafka, replace(source, partitions=1), [eight_intervals()])
+        yield Cluster(kafka), Application(name, source, starts, starts | {0: end})

@@ -1,0 +1,133 @@
+"""Reads partitions' state in the background, so that the others keep flowing meanwhile."""
+
+from collections.abc import Collection
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing
+from threading import Event
+from typing import Any
+
+import structlog
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+
+from worker.errors import EStreamError, FixSettingsError, TryAgainError
+from worker.kafka.application import Application
+from worker.kafka.clients import make_consumer
+from worker.kafka.cluster import Cluster, Offsets
+from worker.kafka.reader import read
+from worker.pipeline.state import Checkpoint, State, StateRecords, load_state
+
+_log = structlog.get_logger()
+
+_WAY_OUT = "start afresh under a new --name"
+_PASSING_ERRORS = (
+    KafkaError._TIMED_OUT,
+    KafkaError._TRANSPORT,
+    KafkaError._WAIT_COORD,
+    KafkaError._ALL_BROKERS_DOWN,
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.UNSTABLE_OFFSET_COMMIT,
+    KafkaError.REQUEST_TIMED_OUT,
+)
+
+
+def committed_offsets(consumer: Consumer, topic: str, numbers: Collection[int]) -> Offsets:
+    """The group's offsets, once no open transaction holds one. Leaves out those it lacks."""
+    try:
+        found = consumer.committed([TopicPartition(topic, number) for number in numbers], 1.0)
+        for place in found:
+            if place.error:
+                raise KafkaException(place.error)
+    except KafkaException as error:
+        if error.args[0].code() in _PASSING_ERRORS:
+            raise TryAgainError("the group's offsets are not settled yet") from None
+        raise
+    return {place.partition: place.offset for place in found if place.offset >= 0}
+
+
+class Restore:
+    def __init__(
+        self, cluster: Cluster, application: Application, numbers: Collection[int]
+    ) -> None:
+        self.numbers = frozenset(numbers)
+        self._cluster, self._application = cluster, application
+        self._cancelled = Event()
+        executor = ThreadPoolExecutor(1, "restore")
+        self.states: Future[dict[int, State]] = executor.submit(self._keep_trying)
+        executor.shutdown(wait=False)
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def _keep_trying(self) -> dict[int, State]:
+        while not self._cancelled.is_set():
+            try:
+                with closing(
+                    make_consumer(self._cluster.settings, self._application.name)
+                ) as reader:
+                    return self._attempt(reader)
+            except (TryAgainError, KafkaException) as error:
+                if (
+                    isinstance(error, KafkaException)
+                    and error.args[0].code() not in _PASSING_ERRORS
+                ):
+                    raise
+                _log.info("restore is waiting", partitions=sorted(self.numbers), cause=str(error))
+                self._cancelled.wait(0.2)
+        raise CancelledError
+
+    def _attempt(self, reader: Consumer) -> dict[int, State]:
+        # The order matters. Settled offsets mean that no earlier owner can still commit; only
+        # then does the end of the state topic lie past everything that was committed.
+        source = self._application.input.name
+        committed = committed_offsets(reader, source, self.numbers)
+        records = self._read_state_topic(reader)
+        if committed_offsets(reader, source, self.numbers) != committed:
+            raise TryAgainError("another worker has advanced these partitions")
+        return {
+            number: self._checked(number, records[number], committed.get(number))
+            for number in self.numbers
+        }
+
+    def _read_state_topic(self, reader: Consumer) -> dict[int, StateRecords]:
+        topic = self._application.topic("state")
+        starts = self._cluster.offsets(topic, self.numbers, "earliest")
+        # The committed end would stop at a dead owner's open transaction, and hide what follows.
+        ends = self._cluster.log_ends(topic, self.numbers)
+        _log.debug("reading state", ends=ends)
+        latest: dict[Any, Any] = {number: {} for number in self.numbers}
+        for messages in read(reader, topic, starts, ends):
+            if self._cancelled.is_set():
+                raise CancelledError
+            for message in messages:
+                latest[message.partition()][message.key()] = message.value()
+        return latest
+
+    def _checked(self, number: int, records: StateRecords, committed: int | None) -> State:
+        name, source = self._application.name, self._application.input
+        try:
+            state = load_state(records)
+        except EStreamError as error:
+            raise EStreamError(
+                f"cannot use the state of {name}, partition {number}: {error}"
+            ) from None
+        if state is None:
+            if committed is not None:
+                raise FixSettingsError(
+                    f"the group {name} has offsets but no state for partition {number}: another "
+                    f"program uses that group, or the state topic was deleted; {_WAY_OUT}"
+                )
+            return State(Checkpoint(source.id, self._application.starts[number]))
+        if state.checkpoint.topic_id != source.id:
+            raise FixSettingsError(
+                f"the state of {name} comes from another topic than today's {source.name}, or from "
+                f"one of that name that was deleted; {_WAY_OUT}"
+            )
+        # Offsets expire while a group is idle, and then the state alone gives the position.
+        if committed not in (None, state.checkpoint.next_offset):
+            raise FixSettingsError(
+                f"the group {name} was moved to offset {committed} of partition {number}, but its "
+                f"state is at {state.checkpoint.next_offset}; move it back, or {_WAY_OUT}"
+            )
+        return state

@@ -1,0 +1,99 @@
+"""The commit: output, state and offsets, all or nothing. docs/guarantees.md follows this file."""
+
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+
+from worker.errors import TryAgainError
+from worker.kafka.application import Application
+from worker.kafka.clients import REQUEST_SECONDS, make_transactional_producer
+from worker.kafka.sending import send
+from worker.pipeline.batches import Output, Record
+from worker.pipeline.state import StateRecords
+from worker.settings import KafkaSettings
+
+# Trying again would give the same answer.
+_LASTING_ERRORS = (
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+    KafkaError.INVALID_TRANSACTION_TIMEOUT,
+    KafkaError.MSG_SIZE_TOO_LARGE,
+    KafkaError.RECORD_LIST_TOO_LARGE,
+    KafkaError.INVALID_RECORD,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError._UNKNOWN_TOPIC,
+    KafkaError._UNKNOWN_PARTITION,
+)
+
+
+class Progress(NamedTuple):
+    """What one partition adds to a transaction."""
+
+    output: Output
+    state: StateRecords
+    next_offset: int
+
+
+class Transactions:
+    def __init__(self, kafka: KafkaSettings, application: Application) -> None:
+        self._kafka, self._application = kafka, application
+        self._identity = f"{application.name}-{uuid.uuid4()}"
+        self._producer: Producer | None = None
+
+    def connect(self) -> Producer:
+        """A new producer ends whatever transaction the last one left open."""
+        if self._producer is None:
+            producer = make_transactional_producer(self._kafka, self._identity)
+            try:
+                producer.init_transactions(REQUEST_SECONDS)
+            except KafkaException as error:
+                raise _passing(error) from None
+            self._producer = producer
+        return self._producer
+
+    def commit(self, consumer: Consumer, progress: Mapping[int, Progress]) -> None:
+        """After a TryAgainError the outcome is unknown, and only the state topic can tell."""
+        producer, source = self.connect(), self._application.input.name
+        offsets = [
+            TopicPartition(source, number, progress[number].next_offset) for number in progress
+        ]
+        try:
+            producer.begin_transaction()
+            for number, each in progress.items():
+                self._write(producer, number, each)
+            # This alone fences a worker that has lost its partitions without knowing it.
+            group = consumer.consumer_group_metadata()
+            producer.send_offsets_to_transaction(offsets, group, REQUEST_SECONDS)
+            producer.commit_transaction(REQUEST_SECONDS)
+        except KafkaException as error:
+            self._abort(producer)
+            raise _passing(error) from None
+        producer.poll(0)
+
+    def _write(self, producer: Producer, number: int, progress: Progress) -> None:
+        output, topic = progress.output, self._application.topic
+        partitions = [number] * len(output.assignments)
+        columns = output.assignments, output.assignment_keys, partitions
+        send(producer, topic("assignments"), *columns, headers=output.assignment_headers)
+        state = [Record(key, value) for key, value in progress.state.items()]
+        others = {"events": output.events, "dead-letters": output.dead_letters, "state": state}
+        for name, records in others.items():
+            if records:
+                keys, values, headers = zip(*records, strict=True)
+                send(producer, topic(name), values, keys, [number] * len(keys), headers=headers)
+
+    def _abort(self, producer: Producer) -> None:
+        self._producer = None
+        with suppress(KafkaException):  # fenced or timed out; its successor cleans up
+            producer.abort_transaction(REQUEST_SECONDS)
+            self._producer = producer
+
+
+def _passing(error: KafkaException) -> Exception:
+    cause = error.args[0]
+    return error if cause.code() in _LASTING_ERRORS else TryAgainError(cause.str())

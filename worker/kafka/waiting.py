@@ -1,0 +1,18 @@
+"""Brokers learn of a change a moment after it is made."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from worker.errors import TryAgainError
+
+Found = TypeVar("Found")
+
+
+def wait_for(look: Callable[[], Found | None], what: str, seconds: float = 15.0) -> Found:
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        if time.monotonic() > deadline:
+            raise TryAgainError(f"waited {seconds:g} s in vain for {what}")
+        time.sleep(0.02)
+    return found
