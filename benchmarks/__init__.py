@@ -1,0 +1,1 @@
+"""Measurements of speed and quality. docs/performance.md has their results."""
