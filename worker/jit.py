@@ -29,7 +29,7 @@ def hot_step(function: Function) -> Function:
 
 def numbered(count: int) -> list[int]:
     """Constants to pass to steps. Numba would compile a step anew for each plain int."""
-    return list(np.arange(count))  # type: ignore[arg-type]
+    return list(np.arange(count))
 
 
 def kernel(function: Function) -> Function:

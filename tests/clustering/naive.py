@@ -71,7 +71,14 @@ class FCH:
                 if h[i] < peak and (chi := 2 * (h[i] - expected) ** 2 / expected) >= 3.84:
                     # Among equals: the first feature, then the bin nearest the lower peak.
                     order = -i if i < h.index(max(h)) else i - 2 * ALPHA
-                    yield round(1 - h[i] / peak, 12), round(chi, 9), -j, order, i
+                    yield 1 - h[i] / peak, chi, -j, order, i
+
+    def deepest_valley(self):
+        valleys = list(self.valleys())
+        for key in (0, 1):  # by depth, then by significance; rounding does not decide
+            most = max((v[key] for v in valleys), default=0)
+            valleys = [v for v in valleys if v[key] >= most - 1e-9 * max(most, 1)]
+        return max(valleys, key=lambda v: v[2:], default=None)
 
     def part(self, j, left, right):
         part = FCH(self.center)
@@ -143,7 +150,7 @@ class NaiveEStream:
 
     def check_split(self):
         for i, c in enumerate(list(self.fch)):
-            if c.active and (valley := max(c.valleys(), default=None)):
+            if c.active and (valley := c.deepest_valley()):
                 j, (left, right) = -valley[2], c.ranges[-valley[2]]
                 cut = left + (valley[-1] + 0.5) * (right - left) / ALPHA
                 heavy, light = sorted(
