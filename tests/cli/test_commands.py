@@ -10,7 +10,7 @@ from confluent_kafka.admin import ConfigResource
 
 from tests.site import ESTREAM, POINT, avro, estream
 from worker import EStream
-from worker.experiments.intervals import eight_intervals
+from worker.experiments.scenarios import eight_intervals
 
 
 def demo_events():

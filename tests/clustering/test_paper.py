@@ -4,7 +4,7 @@ import pytest
 from tests.clustering.naive import NaiveEStream
 from tests.streams import restless
 from worker import EStream
-from worker.experiments.intervals import eight_intervals
+from worker.experiments.scenarios import eight_intervals
 
 CASES = {
     "eight intervals": (eight_intervals().points, {}),

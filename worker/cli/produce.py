@@ -12,7 +12,9 @@ from worker.errors import FixInputError
 if TYPE_CHECKING:
     from worker.files.table import Table
 
-Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A CSV file, or `paper`.")]
+Source = Annotated[
+    str, typer.Argument(metavar="SOURCE", help="A CSV file, or paper, random or still.")
+]
 Key = Annotated[str | None, typer.Option("--key", metavar="FIELD", help="The message key.")]
 Partitions = Annotated[int, typer.Option(min=1, help="For a topic that does not exist yet.")]
 Seed = Annotated[int, typer.Option(min=0, help="For a built-in stream.")]
@@ -34,23 +36,23 @@ def produce(
     config: options.Config = None,
     overrides: options.Set = None,
 ) -> None:
-    """Send a table, or the paper's eight-interval stream, to a topic."""
+    """Send a table, or a built-in stream, to a topic."""
     settings = options.settings_of(context)
 
-    from worker.experiments.intervals import eight_intervals
+    from worker.experiments.random_scenarios import BUILT_IN
     from worker.files.table import open_table
     from worker.kafka.cluster import Cluster
     from worker.kafka.publishing import destination, publish
 
     given, name = settings.input, settings.topic
-    if source == "paper":
+    if source in BUILT_IN:
         cluster = Cluster(settings.kafka)
         sent = publish(
-            settings.kafka, destination(cluster, name, partitions), [eight_intervals(seed)]
+            settings.kafka, destination(cluster, name, partitions), [BUILT_IN[source](seed).rows()]
         )
     else:
         if not Path(source).exists():
-            raise FixInputError(f"{source} is neither a file nor the built-in stream `paper`")
+            raise FixInputError(f"{source} is neither a file nor one of {', '.join(BUILT_IN)}")
         cluster = Cluster(settings.kafka)
         roles = {"label": given.label, "id": given.id, "time": given.time, "key": key}
         with open_table(Path(source), features=given.features, **roles) as table:

@@ -8,7 +8,7 @@ from threading import Event
 
 from confluent_kafka import Message, Producer
 
-from worker.experiments.intervals import eight_intervals
+from worker.experiments.scenarios import eight_intervals
 from worker.kafka.application import OUTPUTS, Application, output_topic, set_up
 from worker.kafka.clients import REQUEST_SECONDS, make_consumer
 from worker.kafka.cluster import Cluster, Topic
@@ -47,7 +47,9 @@ class Demo:
     def _on_real_broker(self) -> Iterator[tuple[Cluster, Application]]:
         cluster = Cluster(self._settings.kafka)
         publish(
-            cluster.settings, destination(cluster, self._settings.topic, 1), [eight_intervals()]
+            cluster.settings,
+            destination(cluster, self._settings.topic, 1),
+            [eight_intervals().rows()],
         )
         yield cluster, set_up(cluster, self._settings)
 
@@ -62,5 +64,5 @@ class Demo:
         count = len(host.list_topics(name, REQUEST_SECONDS).topics[name].partitions)
         source, starts = Topic(name, "embedded", count), dict.fromkeys(range(count), 0)
         # It chooses the partition count too, so all but the first stay empty.
-        end = publish(kafka, replace(source, partitions=1), [eight_intervals()])
+        end = publish(kafka, replace(source, partitions=1), [eight_intervals().rows()])
         yield Cluster(kafka), Application(name, source, starts, starts | {0: end})
