@@ -40,7 +40,7 @@ def still(
 def evolving(seed: int = 0) -> Scenario:
     """Everything is drawn from the seed: features, clusters, shape, drift, noise and units."""
     rng = np.random.default_rng(seed)
-    features, clusters = rng.choice([2, 3, 5, 10, 20, 50]), rng.integers(3, 9)
+    features, clusters = rng.choice([2, 3, 5, 10, 20, 50]), rng.integers(4, 9)
     stage = _Stage(rng, int(features), int(clusters), str(rng.choice(SHAPES)))
     drift = rng.choice([0, 2, 5])  # how far each cluster wanders in a phase
     for phase, kind in enumerate(rng.permutation(KINDS), start=1):
