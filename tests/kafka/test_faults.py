@@ -96,7 +96,7 @@ def worker(site):
     )
     cluster, job = Cluster(settings.kafka), Job(settings)
     warm_up(job)
-    with closing(Worker(cluster, set_up(cluster, settings), job)) as worker:
+    with closing(Worker(cluster, set_up(cluster, settings, job), job)) as worker:
         yield worker
 
 

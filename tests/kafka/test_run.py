@@ -2,7 +2,9 @@
 
 import json
 import signal
+import subprocess
 from contextlib import closing
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import ConfigResource, NewPartitions
 
 from tests.expected import assert_as_the_model_gives
-from tests.site import avro, point, wait_until
+from tests.site import ESTREAM, avro, estream, point, wait_until
 from tests.streams import restless
 
 POINTS = restless(0)
@@ -147,12 +149,40 @@ def test_added_partitions_are_read_from_their_start(site):
     site.create()
     worker = site.start("--from", "latest", "-X", "topic.metadata.refresh.interval.ms=200")
     wait_until(lambda: "partition restored" in worker.log())
+    tail = subprocess.Popen([*ESTREAM, "tail", "assignments", *site.flags], stdout=subprocess.PIPE)
     site.send(VALUES, 0)
+    assert tail.stdout.readline()
     site.admin.create_partitions([NewPartitions(site.topic, 2)])[site.topic].result()
     wait_until(lambda: site.partitions(site.topic) == 2)
     site.send(VALUES, 1)
+    with tail:
+        lines = list(islice(tail.stdout, 5999))
+        tail.terminate()
+    assert [json.loads(line)["partition"] for line in lines].count(1) == 3000
     wait_until(lambda: site.committed(2) == [3000, 3000])
     assert_as_the_model_gives(site.tail("assignments"), site.tail("events"), [POINTS, POINTS])
+
+
+def test_a_group_that_another_program_has_used_is_refused(site):
+    site.create()
+    site.send(VALUES[:100])
+    with closing(site.consumer()) as consumer:
+        offset = [TopicPartition(site.topic, 0, 100)]
+        consumer.commit(offsets=offset, asynchronous=False)
+    assert "no state" in site.run(status=2)
+
+
+def test_a_second_worker_with_other_settings_never_joins(site):
+    site.create(2)
+    site.run()
+    line = site.command("run", "--set", "model.maximum_cluster=7", status=2).stderr
+    assert line.startswith("estream: model.maximum_cluster is 7")
+
+
+def test_a_queue_too_small_for_one_record_is_named(site):
+    site.create()
+    site.send(VALUES)
+    assert "max.kbytes" in site.run("-X", "queue.buffering.max.kbytes=1", status=2)
 
 
 class TestAfterAFirstRun:
@@ -167,6 +197,26 @@ class TestAfterAFirstRun:
         line = site.run("--set", "model.maximum_cluster=7", status=2)
         assert "model.maximum_cluster is 7" in line
         assert "new --name" in line
+
+    def test_another_input_is_refused_before_anything_grows(self, site):
+        site.create(3, topic=f"{site.topic}-other")
+        flags = ["--brokers", site.brokers, "--topic", f"{site.topic}-other", "--name", site.name]
+        done = estream("run", *flags)
+        assert (done.returncode, "another topic" in done.stderr) == (2, True)
+        assert site.partitions(f"{site.name}.assignments") == 1
+
+    def test_an_input_recreated_under_a_worker_stops_it(self, site):
+        worker = site.start()
+        wait_until(lambda: site.committed() == [3000])
+        worker.send_signal(signal.SIGSTOP)
+        site.admin.delete_topics([site.topic])[site.topic].result()
+        wait_until(lambda: not site.partitions(site.topic))
+        site.create()
+        site.send(VALUES * 2)
+        worker.send_signal(signal.SIGCONT)
+        assert worker.wait(60) == 1
+        assert "was deleted" in worker.log()
+        assert len(site.tail("assignments")) == 3000
 
     def test_lost_offsets_are_taken_from_the_state(self, site):
         site.admin.delete_consumer_groups([site.name])[site.name].result()

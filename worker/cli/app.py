@@ -1,7 +1,7 @@
 """The command `estream`, and how its failures reach the user."""
 
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -13,7 +13,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+@app.callback(invoke_without_command=True)
+def _top(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    if version:
+        from importlib import metadata
+
+        print(metadata.version("estream-worker"))
+        raise typer.Exit
+
+
 for command in (demo.demo, run.run, produce.produce, tail.tail):
     app.command()(command)
 

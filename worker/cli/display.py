@@ -72,9 +72,12 @@ def _event(message: Message) -> Row:
 
 
 def _dead_letter(message: Message) -> Row:
+    headers = headers_of(message) or []
+    # A letter that was sent again, and rejected again, has its earlier notes too.
+    starts = [at for at, (name, _) in enumerate(headers) if name == HEADER_PREFIX + "topic"]
     row: Row = {
         name.removeprefix(HEADER_PREFIX): _text(value)
-        for name, value in headers_of(message) or ()
+        for name, value in headers[max(starts, default=0) :]
         if name.startswith(HEADER_PREFIX)
     }
     numbers = {name: int(row[name]) for name in ("partition", "offset", "timestamp") if name in row}

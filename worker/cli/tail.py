@@ -34,7 +34,7 @@ def tail(
     from worker.kafka.application import output_topic
     from worker.kafka.clients import make_consumer
     from worker.kafka.cluster import Cluster
-    from worker.kafka.reader import read
+    from worker.kafka.reader import follow, read
 
     topic_name = output_topic(settings.name, output)
     cluster = Cluster(settings.kafka)
@@ -43,7 +43,8 @@ def tail(
     ends = cluster.offsets(topic_name, numbers, "latest") if settings.run.until_end else None
     display = Display(output)
     with closing(make_consumer(settings.kafka, settings.name)) as consumer:
-        for messages in read(consumer, topic_name, starts, ends):
+        bounded = ends and read(consumer, topic_name, starts, ends)
+        for messages in bounded or follow(cluster, consumer, topic_name, starts):
             display.show(messages)
             if stop.is_set():
                 break

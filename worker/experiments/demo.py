@@ -46,23 +46,31 @@ class Demo:
     @contextmanager
     def _on_real_broker(self) -> Iterator[tuple[Cluster, Application]]:
         cluster = Cluster(self._settings.kafka)
-        publish(
-            cluster.settings,
-            destination(cluster, self._settings.topic, 1),
-            [eight_intervals().rows()],
-        )
-        yield cluster, set_up(cluster, self._settings)
+        source = destination(cluster, self._settings.topic, 1)
+        publish(cluster.settings, source, [eight_intervals().rows()])
+        yield cluster, set_up(cluster, self._settings, self.job)
 
     @contextmanager
     def _on_embedded_broker(self) -> Iterator[tuple[Cluster, Application]]:
-        """librdkafka's mock cluster creates a topic when it is first asked about it."""
         host = Producer({"test.mock.num.brokers": 1, "log_level": 0})
         (broker,) = host.list_topics(timeout=REQUEST_SECONDS).brokers.values()
-        kafka, name = KafkaSettings(brokers=f"{broker.host}:{broker.port}"), self._settings.name
+        cluster, name = _Embedded(KafkaSettings(brokers=f"{broker.host}:{broker.port}"), host), self._settings.name
         for output in OUTPUTS:
-            host.list_topics(output_topic(name, output), REQUEST_SECONDS)
-        count = len(host.list_topics(name, REQUEST_SECONDS).topics[name].partitions)
-        source, starts = Topic(name, "embedded", count), dict.fromkeys(range(count), 0)
-        # It chooses the partition count too, so all but the first stay empty.
-        end = publish(kafka, replace(source, partitions=1), [eight_intervals().rows()])
-        yield Cluster(kafka), Application(name, source, starts, starts | {0: end})
+            cluster.require(output_topic(name, output))
+        source = cluster.require(name)
+        starts = dict.fromkeys(range(source.partitions), 0)
+        # It chooses the partition count itself, so all but the first stay empty.
+        end = publish(cluster.settings, replace(source, partitions=1), [eight_intervals().rows()])
+        yield cluster, Application(name, source, starts, starts | {0: end})
+
+
+class _Embedded(Cluster):
+    """librdkafka's mock cluster describes no topic, but creates one when first asked about it."""
+
+    def __init__(self, kafka: KafkaSettings, host: Producer) -> None:
+        super().__init__(kafka)
+        self._host = host
+
+    def find(self, name: str) -> Topic:
+        found = self._host.list_topics(name, REQUEST_SECONDS).topics[name]
+        return Topic(name, "embedded", len(found.partitions))

@@ -23,7 +23,6 @@ _CONSUMER_TUNING = {
     "heartbeat.interval.ms": 500,
     "fetch.queue.backoff.ms": 5,  # the default, a second, starves a fast consumer
     "fetch.wait.max.ms": 100,
-    "partition.assignment.strategy": "cooperative-sticky",
 }
 _PRODUCER_TUNING = {
     "partitioner": "murmur2_random",  # as in Java
@@ -38,6 +37,7 @@ _CONSUMER_GUARANTEES = {
     "enable.partition.eof": True,
     "auto.offset.reset": "error",
     "group.protocol": "classic",
+    "partition.assignment.strategy": "cooperative-sticky",
 }
 _PRODUCER_GUARANTEES = {"enable.idempotence": True, "delivery.report.only.error": True}
 _RESERVED = {*_CONSUMER_GUARANTEES, *_PRODUCER_GUARANTEES, "transactional.id", "group.id"}

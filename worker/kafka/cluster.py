@@ -16,6 +16,7 @@ from confluent_kafka.admin import ConfigResource, NewPartitions, NewTopic, Offse
 
 from worker.errors import EStreamError, FixSettingsError
 from worker.kafka.clients import REQUEST_SECONDS, make_admin
+from worker.kafka.failures import classified
 from worker.kafka.waiting import wait_for
 from worker.settings import KafkaSettings, Start
 
@@ -57,10 +58,16 @@ class Cluster:
             return topic
         raise FixSettingsError(f"the topic {name} does not exist at {self.settings.brokers}")
 
+    def check_unchanged(self, topic: Topic) -> None:
+        """A client follows a topic's name, and would take a new topic for the old one."""
+        found = self.find(topic.name)
+        if found is None or found.id != topic.id:
+            raise EStreamError(f"the topic {topic.name} was deleted; start afresh under a new --name")
+
     def config(self, name: str) -> dict[str, str]:
         resource = ConfigResource(ResourceType.TOPIC, name)
         asked = self._admin.describe_configs([resource], request_timeout=REQUEST_SECONDS)
-        return {key: entry.value for key, entry in asked[resource].result().items()}
+        return {key: entry.value for key, entry in _result(asked[resource]).items()}
 
     def create(self, name: str, partitions: int, config: Mapping[str, str]) -> Topic:
         """Another process may be creating the same topic, with its own partition count."""
@@ -96,30 +103,17 @@ class Cluster:
     ) -> Offsets:
         request = {TopicPartition(topic, number): spec for number in numbers}
 
-        def ask() -> Offsets | None:
+        def ask() -> Offsets:
             asked = self._admin.list_offsets(
                 request, isolation_level=level, request_timeout=REQUEST_SECONDS
             )
-            found = {place.partition: _result(asked[place], *_NO_LEADER_YET) for place in asked}
-            return (
-                {number: info.offset for number, info in found.items()}
-                if all(found.values())
-                else None
-            )
+            return {place.partition: _result(asked[place]).offset for place in asked}
 
         return wait_for(ask, f"the offsets of {topic}")
 
     def _remember(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
             self._last_error = error.str()
-
-
-_NO_LEADER_YET = (
-    KafkaError.NOT_LEADER_FOR_PARTITION,
-    KafkaError.LEADER_NOT_AVAILABLE,
-    KafkaError.UNKNOWN_TOPIC_OR_PART,
-    KafkaError.OFFSET_NOT_AVAILABLE,
-)
 
 
 def _result(future: Any, *harmless: int) -> Any:
@@ -129,4 +123,4 @@ def _result(future: Any, *harmless: int) -> Any:
     except KafkaException as error:
         if error.args[0].code() in harmless:
             return None
-        raise
+        raise classified(error) from None

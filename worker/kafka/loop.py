@@ -7,7 +7,7 @@ import structlog
 from confluent_kafka import Message
 
 from worker.errors import FixInputError, TryAgainError
-from worker.kafka.application import Application
+from worker.kafka.application import OUTPUTS, Application
 from worker.kafka.clients import make_consumer
 from worker.kafka.cluster import Cluster
 from worker.kafka.messages import NO_END, between, fetch, to_batch
@@ -21,11 +21,13 @@ _log = structlog.get_logger()
 
 _BATCH = 50_000
 _WAIT_SECONDS = 0.05
+_IDLE_STEPS_TO_CHECK = 100
 
 
 class Worker:
     def __init__(self, cluster: Cluster, application: Application, job: Job) -> None:
-        self._application = application
+        self._cluster, self._application = cluster, application
+        self._idle_steps = 0
         self._transactions = Transactions(cluster.settings, application)
         self._transactions.connect()
         self._consumer = make_consumer(cluster.settings, application.name)
@@ -45,11 +47,15 @@ class Worker:
                 outputs[number] = output
         if outputs:
             self._commit(outputs)
+        self._idle_steps = 0 if outputs else self._idle_steps + 1
+        if self._idle_steps % _IDLE_STEPS_TO_CHECK == _IDLE_STEPS_TO_CHECK - 1:
+            with suppress(TryAgainError):
+                self._cluster.check_unchanged(self._application.input)
 
     def is_at_end(self) -> bool:
         """Whether the whole group has reached the end: another worker's share may yet come here."""
         ends, running = self._application.ends, self._owned.running
-        if ends is None or self._owned.is_restoring:
+        if ends is None or not self._owned.is_settled:
             return False
         if any(running[number].checkpoint.next_offset < ends[number] for number in running):
             return False
@@ -85,6 +91,7 @@ class Worker:
             for number, output in outputs.items()
         }
         try:
+            self._cluster.check_unchanged(self._application.input)
             self._transactions.commit(self._consumer, progress)
         except TryAgainError as error:
             _log.warning("transaction failed; going back to the saved state", cause=str(error))
@@ -92,6 +99,8 @@ class Worker:
                 self._owned.restore_again(number)
             with suppress(TryAgainError):
                 self._transactions.connect()
+                for name in OUTPUTS:
+                    self._cluster.require(self._application.topic(name))
             return
         for output in outputs.values():
             self.committed.update(

@@ -10,24 +10,14 @@ import numpy as np
 import structlog
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message
 
-from worker.errors import EStreamError
+from worker.errors import EStreamError, TryAgainError
 from worker.kafka.cluster import Offsets
+from worker.kafka.failures import classified
 from worker.pipeline.batches import UNREADABLE, Batch, Headers
 
 NO_END = 2**63 - 1
 
 _log = structlog.get_logger()
-
-_LASTING_ERRORS = (
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.GROUP_AUTHORIZATION_FAILED,
-    KafkaError.INCONSISTENT_GROUP_PROTOCOL,
-    KafkaError.INVALID_SESSION_TIMEOUT,
-    KafkaError._NOT_IMPLEMENTED,  # such as an unknown compression codec
-    KafkaError._BAD_COMPRESSION,
-    KafkaError._BAD_MSG,
-)
-_GONE = (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC, KafkaError._UNKNOWN_PARTITION)
 
 
 class Fetched(NamedTuple):
@@ -79,7 +69,7 @@ def _is_end(message: Message) -> bool:
             f"records of {message.topic()}, partition {message.partition()}, were deleted before "
             f"they were read ({error.str()}); to go on without them, start under a new --name"
         )
-    if error.fatal() or error.code() in _LASTING_ERRORS + _GONE:
+    if error.fatal() or not isinstance(classified(error), TryAgainError):
         raise KafkaException(error)
     _log.warning("kafka error", detail=error.str())
     return False

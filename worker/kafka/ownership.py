@@ -22,13 +22,14 @@ class Ownership:
         self._cluster, self._application, self._job = cluster, application, job
         self._consumer = consumer
         self.running: dict[int, Partition] = {}
+        self._has_joined = False
         self._waiting: set[int] = set()
         self._restore: Restore | None = None
         consumer.subscribe([application.input.name], self._on_assign, self._on_revoke)
 
     @property
-    def is_restoring(self) -> bool:
-        return bool(self._waiting)
+    def is_settled(self) -> bool:
+        return self._has_joined and not self._waiting
 
     def start_restored(self) -> list[int]:
         """Move the restore along, and return the partitions that it has just finished."""
@@ -66,6 +67,7 @@ class Ownership:
         places = [self._place(place.partition) for place in places]
         consumer.incremental_assign(places)
         consumer.pause(places)
+        self._has_joined = True
         self._waiting |= {place.partition for place in places}
 
     def _on_revoke(self, _: Consumer, places: list[TopicPartition]) -> None:

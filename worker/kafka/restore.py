@@ -7,29 +7,19 @@ from threading import Event
 from typing import Any
 
 import structlog
-from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from worker.errors import EStreamError, FixSettingsError, TryAgainError
 from worker.kafka.application import Application
 from worker.kafka.clients import make_consumer
 from worker.kafka.cluster import Cluster, Offsets
+from worker.kafka.failures import classified
 from worker.kafka.reader import read
 from worker.pipeline.state import Checkpoint, State, StateRecords, load_state
 
 _log = structlog.get_logger()
 
 _WAY_OUT = "start afresh under a new --name"
-_PASSING_ERRORS = (
-    KafkaError._TIMED_OUT,
-    KafkaError._TRANSPORT,
-    KafkaError._WAIT_COORD,
-    KafkaError._ALL_BROKERS_DOWN,
-    KafkaError.NOT_COORDINATOR,
-    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
-    KafkaError.COORDINATOR_NOT_AVAILABLE,
-    KafkaError.UNSTABLE_OFFSET_COMMIT,
-    KafkaError.REQUEST_TIMED_OUT,
-)
 
 
 def committed_offsets(consumer: Consumer, topic: str, numbers: Collection[int]) -> Offsets:
@@ -40,9 +30,7 @@ def committed_offsets(consumer: Consumer, topic: str, numbers: Collection[int]) 
             if place.error:
                 raise KafkaException(place.error)
     except KafkaException as error:
-        if error.args[0].code() in _PASSING_ERRORS:
-            raise TryAgainError("the group's offsets are not settled yet") from None
-        raise
+        raise classified(error) from None
     return {place.partition: place.offset for place in found if place.offset >= 0}
 
 
@@ -67,12 +55,7 @@ class Restore:
                     make_consumer(self._cluster.settings, self._application.name)
                 ) as reader:
                     return self._attempt(reader)
-            except (TryAgainError, KafkaException) as error:
-                if (
-                    isinstance(error, KafkaException)
-                    and error.args[0].code() not in _PASSING_ERRORS
-                ):
-                    raise
+            except TryAgainError as error:
                 _log.info("restore is waiting", partitions=sorted(self.numbers), cause=str(error))
                 self._cancelled.wait(0.2)
         raise CancelledError
@@ -92,6 +75,7 @@ class Restore:
 
     def _read_state_topic(self, reader: Consumer) -> dict[int, StateRecords]:
         topic = self._application.topic("state")
+        self._cluster.require(topic)
         starts = self._cluster.offsets(topic, self.numbers, "earliest")
         # The committed end would stop at a dead owner's open transaction, and hide what follows.
         ends = self._cluster.log_ends(topic, self.numbers)
@@ -119,11 +103,7 @@ class Restore:
                     f"program uses that group, or the state topic was deleted; {_WAY_OUT}"
                 )
             return State(Checkpoint(source.id, self._application.starts[number]))
-        if state.checkpoint.topic_id != source.id:
-            raise FixSettingsError(
-                f"the state of {name} comes from another topic than today's {source.name}, or from "
-                f"one of that name that was deleted; {_WAY_OUT}"
-            )
+        self._application.check_source(state.checkpoint)
         # Offsets expire while a group is idle, and then the state alone gives the position.
         if committed not in (None, state.checkpoint.next_offset):
             raise FixSettingsError(

@@ -8,6 +8,7 @@ from typing import Any
 
 from confluent_kafka import Producer
 
+from worker.errors import FixSettingsError
 from worker.pipeline.batches import Headers
 
 
@@ -25,6 +26,7 @@ def send(
     if timestamps or headers:
         nothing = [None] * len(values)  # for the two callback arguments that come between
         columns += [nothing, nothing, timestamps or [0] * len(values), headers or nothing]
+    stuck = False
     while True:
         unsent = iter(columns[0])
         try:
@@ -32,6 +34,8 @@ def send(
             deque(map(producer.produce, repeat(topic), unsent, *columns[1:]), maxlen=0)
             return
         except BufferError:  # a transaction would commit without that record
+            if stuck and len(columns[0]) - length_hint(unsent) == 1:
+                raise FixSettingsError("a record exceeds queue.buffering.max.kbytes") from None
             refused = len(columns[0]) - length_hint(unsent) - 1
             columns = [column[refused:] for column in columns]
-            producer.flush(0.1)
+            stuck = producer.flush(0.1) == 0  # if even the empty queue refuses it

@@ -20,12 +20,12 @@ _REPORT_SECONDS = 30.0
 
 
 def serve(cluster: Cluster, settings: Settings, job: Job, stop: Event) -> None:
-    application = set_up(cluster, settings)
+    application = set_up(cluster, settings, job)
     while not stop.is_set():
         try:
             return _work(cluster, application, job, stop)
         except InputGrewError:
-            application = _with_new_partitions(application, set_up(cluster, settings), cluster)
+            application = _with_new_partitions(application, set_up(cluster, settings, job), cluster)
     return None
 
 

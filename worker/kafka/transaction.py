@@ -5,30 +5,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
-from worker.errors import TryAgainError
 from worker.kafka.application import Application
 from worker.kafka.clients import REQUEST_SECONDS, make_transactional_producer
+from worker.kafka.failures import classified
 from worker.kafka.sending import send
 from worker.pipeline.batches import Output, Record
 from worker.pipeline.state import StateRecords
 from worker.settings import KafkaSettings
-
-# Trying again would give the same answer.
-_LASTING_ERRORS = (
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.GROUP_AUTHORIZATION_FAILED,
-    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
-    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
-    KafkaError.INVALID_TRANSACTION_TIMEOUT,
-    KafkaError.MSG_SIZE_TOO_LARGE,
-    KafkaError.RECORD_LIST_TOO_LARGE,
-    KafkaError.INVALID_RECORD,
-    KafkaError.UNKNOWN_TOPIC_OR_PART,
-    KafkaError._UNKNOWN_TOPIC,
-    KafkaError._UNKNOWN_PARTITION,
-)
 
 
 class Progress(NamedTuple):
@@ -52,7 +37,7 @@ class Transactions:
             try:
                 producer.init_transactions(REQUEST_SECONDS)
             except KafkaException as error:
-                raise _passing(error) from None
+                raise classified(error) from None
             self._producer = producer
         return self._producer
 
@@ -72,7 +57,7 @@ class Transactions:
             producer.commit_transaction(REQUEST_SECONDS)
         except KafkaException as error:
             self._abort(producer)
-            raise _passing(error) from None
+            raise classified(error) from None
         producer.poll(0)
 
     def _write(self, producer: Producer, number: int, progress: Progress) -> None:
@@ -94,6 +79,3 @@ class Transactions:
             self._producer = producer
 
 
-def _passing(error: KafkaException) -> Exception:
-    cause = error.args[0]
-    return error if cause.code() in _LASTING_ERRORS else TryAgainError(cause.str())

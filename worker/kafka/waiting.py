@@ -10,9 +10,12 @@ Found = TypeVar("Found")
 
 
 def wait_for(look: Callable[[], Found | None], what: str, seconds: float = 15.0) -> Found:
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        if time.monotonic() > deadline:
-            raise TryAgainError(f"waited {seconds:g} s in vain for {what}")
+    deadline, cause = time.monotonic() + seconds, ""
+    while time.monotonic() < deadline:
+        try:
+            if found := look():
+                return found
+        except TryAgainError as error:
+            cause = f" ({error})"
         time.sleep(0.02)
-    return found
+    raise TryAgainError(f"waited {seconds:g} s in vain for {what}{cause}")
