@@ -1,7 +1,6 @@
 """How this project compiles with numba: no fastmath, no allocation, and a cache that stays true."""
 
 import hashlib
-import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -33,15 +32,16 @@ def numbered(count: int) -> list[int]:
 
 
 def kernel(function: Function) -> Function:
-    """Compile an entry point from Python. Its steps must live in its own folder."""
+    """Compile an entry point from Python. Its steps must live in its own subpackage."""
     # Numba names a cache file after the function, and notices edits to that one file only.
-    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+    function.__qualname__ += "_" + _digest(function.__module__.split(".")[1])
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
         compiled.enable_caching()
     return cast(Function, compiled)
 
 
-def _digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))])
+def _digest(subpackage: str) -> str:
+    folder = Path(__file__).parent / subpackage
+    sources = b"".join(path.read_bytes() for path in [Path(__file__), *sorted(folder.rglob("*.py"))])
     return hashlib.sha256(sources + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[:12]

@@ -138,8 +138,8 @@ def test_an_assignment_keeps_the_key_and_its_schema_header():
     assert output.assignment_headers == [[("__key_schema_id", b"\1id")]]
 
 
-@pytest.mark.parametrize("flags", [{"model.maximum_cluster": 7}, {"input.dimensions": 3}])
-def test_settings_are_locked_once_a_record_is_learnt(flags):
+@pytest.mark.parametrize("flags", [{"input.dimensions": 3}])
+def test_the_width_is_locked_once_a_record_is_learnt(flags):
     fresh, used = Bench(), Bench()
     fresh.feed([BAD])
     used.feed([GOOD])

@@ -16,12 +16,12 @@ from worker.clustering.state import (
     Model,
     Records,
 )
-from worker.jit import numbered, step
+from worker.jit import hot_step, numbered, step
 
 APPEARANCE, DISAPPEARANCE, MERGE, SPLIT, SELF_EVOLUTION = numbered(5)
 
 ROW = np.dtype([("index", "i8"), ("kind", "i8"), ("id", "i8"), ("weight", "f8")])
-ROWS_PER_SLOT = 12  # the most that one record can write for one slot
+_ROWS_PER_CLUSTER = 24  # more than one record can write, were the cluster to split first
 
 
 class Changelog(NamedTuple):
@@ -33,9 +33,15 @@ class Changelog(NamedTuple):
     radii: Floats
 
 
-def new_changelog(rows: int, features: int) -> Changelog:
+def new_changelog(slots: int, features: int) -> Changelog:
+    rows = _ROWS_PER_CLUSTER * (slots + 1)
     shape = (rows, features)
     return Changelog(np.zeros(1, np.int64), np.empty(rows, ROW), np.empty(shape), np.empty(shape))
+
+
+@hot_step
+def is_full(model: Model, log: Changelog) -> bool:
+    return bool(log.length[0] + _ROWS_PER_CLUSTER * (model.header[0].count + 1) > len(log.rows))
 
 
 @step

@@ -5,12 +5,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from worker.clustering import paper, saving, state
-from worker.clustering.changelog import ROWS_PER_SLOT, new_changelog
+from worker.clustering import saving, state
+from worker.clustering.adaptive import rules as adaptive_rules
+from worker.clustering.changelog import new_changelog
+from worker.clustering.paper import rules as paper_rules
 from worker.clustering.parameters import MAX_FEATURES, make_parameters
 from worker.clustering.results import Cluster, Event, Result, drain
-from worker.clustering.state import CENTER, NO_ID, VARIANCE, Floats, Integers, Records
+from worker.clustering.state import CENTER, NO_ID, VARIANCE, Floats, Integers
 from worker.errors import FixInputError
+
+_ADVICE_RECORDS = 2000
 
 
 class EStream:
@@ -29,11 +33,10 @@ class EStream:
     [True, False]
     """
 
-    def __init__(self, rules: str = "paper", **parameters: Any) -> None:
+    def __init__(self, rules: str = "adaptive", **parameters: Any) -> None:
         self.parameters = make_parameters(rules, **parameters)
-        self._rules = paper.make_rules(self.parameters)
-        self._slots = paper.slots(self.parameters)
-        self._adopt(state.new_block(self._slots, 0))
+        self._kernels: Any = paper_rules if rules == "paper" else adaptive_rules
+        self._allocate(0)
 
     @property
     def dimensions(self) -> int | None:
@@ -59,20 +62,38 @@ class EStream:
         ]
         return sorted(live, key=lambda cluster: cluster.id)
 
-    def process(self, points: ArrayLike) -> Result:
-        """Label each of the (n, d) points, and then learn it."""
+    @property
+    def advice(self) -> str | None:
+        """Why there is no cluster, or not all of them. None while all is well."""
+        header, limit = self._model.header[0], self.parameters.maximum_cluster
+        if header["crowded_at"] and header["seen"] - header["crowded_at"] < _ADVICE_RECORDS:
+            return f"the stream has more than {limit} clusters; raise maximum_cluster to see them all"
+        if self._model.clusters["active"][: header["count"]].any():
+            return None
+        if header["seen"] < _ADVICE_RECORDS:
+            return f"no cluster yet: one takes about 100 records, and {header['seen']} have come"
+        return (
+            "no cluster: no group of recent records stands out from the rest; leave out features "
+            "that are ids or counters, or raise half_life if records are rare"
+        )
+
+    def process(self, points: ArrayLike, timestamps: ArrayLike | None = None) -> Result:
+        """Label each of the (n, d) points, and then learn it.
+
+        `timestamps` (datetime64, or milliseconds) are needed only where `half_life` is a time.
+        """
         batch = self._checked(points)
+        times = self._checked_times(timestamps, len(batch))
         if len(batch) and self.dimensions is None:
-            self._adopt(state.new_block(self._slots, batch.shape[1]))
+            self._allocate(batch.shape[1])
         labels, distances = np.empty(len(batch), np.int64), np.empty(len(batch))
-        log = new_changelog(2 * ROWS_PER_SLOT * self._slots, batch.shape[1])
         events: list[Event] = []
         done = 0
         while done < len(batch):
-            rest = batch[done:], labels[done:], distances[done:]
-            done += paper.process(self._model, self._rules, *rest, log)
-            if log.length[0]:
-                events.extend(drain(log))
+            rest = batch[done:], times[done:], labels[done:], distances[done:]
+            done += self._kernels.process(self._model, self._rules, *rest, self._log)
+            if self._log.length[0]:
+                events.extend(drain(self._log))
         return Result(labels, distances, events)
 
     def predict(self, points: ArrayLike) -> Integers:
@@ -80,28 +101,44 @@ class EStream:
         batch = self._checked(points)
         labels = np.full(len(batch), NO_ID, np.int64)
         if len(batch) and self.dimensions:
-            paper.predict(self._model, self._rules, batch, labels)
+            self._kernels.predict(self._model, self._rules, batch, labels)
         return labels
 
     def to_bytes(self) -> bytes:
-        return saving.pack(self.parameters, self.dimensions or 0, self._block.tobytes())
+        return saving.pack(self.parameters, self._model)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        parameters, features, block = saving.unpack(bytes(data))
+        parameters, features, arrays = saving.unpack(bytes(data))
         model = cls(**vars(parameters))
-        layout = state.layout(model._slots, features)
-        if len(block) != layout.itemsize:
-            raise FixInputError("the saved model's size does not match its parameters")
-        model._adopt(np.frombuffer(bytearray(block), layout).reshape(()))
+        model._allocate(features)
+        saving.fill(model._model, arrays)
         return model
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A plain copy would part the arrays from the block that they are views of.
         return self.from_bytes, (self.to_bytes(),)
 
-    def _adopt(self, block: Records) -> None:
-        self._block, self._model = block, state.view(block)
+    def _allocate(self, features: int) -> None:
+        sizes = self._kernels.sizes(self.parameters)
+        self._model = state.new_model(sizes, features)
+        self._rules = self._kernels.make_rules(self.parameters, features)
+        self._log = new_changelog(sizes.slots, features)
+
+    def _checked_times(self, timestamps: ArrayLike | None, count: int) -> Floats:
+        if timestamps is None:
+            if self._rules.fading.by_time and count:
+                raise FixInputError("half_life is a time, so process() needs timestamps")
+            return np.empty(0)
+        times = np.asarray(timestamps)
+        try:
+            if times.dtype.kind in "MO":
+                times = (times.astype("M8[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "ms")
+            times = times.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise FixInputError(f"timestamps must be times or milliseconds: {error}") from None
+        if times.shape != (count,) or not np.isfinite(times).all():
+            raise FixInputError(f"timestamps must hold one time for each of the {count} points")
+        return times
 
     def _checked(self, points: ArrayLike) -> Floats:
         try:

@@ -1,4 +1,4 @@
-"""A model's memory: one block of bytes, which kernels see as a few arrays."""
+"""A model's memory: a few arrays, which kernels change in place."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,6 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Records = NDArray[Any]
 
-BINS = 10  # the paper's alpha
 NO_ID = NO_SLOT = -1
 
 HEADER = np.dtype(
@@ -18,53 +17,100 @@ HEADER = np.dtype(
         ("count", "<i8"),  # slots in use; they are the first ones
         ("next_id", "<i8"),
         ("unit", "<f8"),  # the weight of a record that arrives now
+        ("age", "<f8"),  # half-lives so far
+        ("now", "<f8"),  # the stream's time, where fading follows it
+        ("times", "<f8", (9,)),  # the latest timestamps
+        ("crowded_at", "<i8"),  # the last record at which the cluster limit got in the way
+        # The adaptive rules' own:
+        ("pooled", "<i8"),  # outliers so far
+        ("glimpsed", "<i8"),  # records so far that were kept to measure the features
+        ("measured_at", "<i8"),
+        ("repeats", "<i8"),  # of the latest record, in a row
     ]
 )
 CLUSTER = np.dtype(
     [
         ("id", "<i8"),  # NO_ID until it is first announced
         ("weight", "<f8"),  # in the same scale as the header's unit
-        ("size", "<f8"),  # the mean radius over the features
+        ("size", "<f8"),  # of its radii: the mean, or with the adaptive rules the mean logarithm
         ("announced_weight", "<f8"),
-        ("split_from", "<i8"),  # the id that it must not merge back into yet
         ("active", "?"),  # announced, and so able to take records
+        # The paper's rules' own:
         ("split_due", "?"),  # changed since the last test for a split
         ("merge_due", "?"),  # changed since the last test for an overlap
+        ("split_from", "<i8"),  # the id that it must not merge back into yet
+        # The adaptive rules' own:
+        ("taken", "<i8"),  # records in its sample so far
+        ("fresh", "<i8"),  # those of them that came after it was last formed
+        ("gap", "<f8"),  # the usual number of records from one of its own to the next
+        ("median", "<f8"),  # of its records' squared distances
+        ("high", "<f8"),  # their 90th percentile
+        ("core", "<f8"),  # the squared distance within which it learns a record
+        ("gate", "<f8"),  # and within which it labels one
+        ("alert", "<i8"),  # until it has taken this many, it may be parting
+        ("escapes", "<i8"),  # outliers in the chain that leads away from it
+        ("surprise", "<f8"),  # recent records beyond `high`
+        ("radius_gain", "<f8"),  # how far a record changes its radii, at least
+        ("errors", "<f8", (4,)),  # of each tracker of its center, lately
+        ("tracker", "<i8"),  # the best of them
+        ("anchor_size", "<f8"),
+        ("merge_votes", "<f8"),
+        ("barely_apart", "?"),  # it split at a valley that only its histograms showed
+        ("absences", "<f8", (2,)),  # its two longest lately, in records
+        ("change_votes", "<i8"),
     ],
     align=True,
 )
 
 # The rows of `Model.vectors`. The paper's FC1 and FC2 cancel badly far from zero, so a cluster
 # keeps its mean and variance instead. PRECISION is one over the floored radius.
-CENTER, VARIANCE, PRECISION, LOW, HIGH, ANNOUNCED_CENTER, ANNOUNCED_RADIUS = range(7)
-VECTORS = 7
+CENTER, VARIANCE, PRECISION, ANNOUNCED_CENTER, ANNOUNCED_RADIUS = range(5)
+SHARED_VECTORS = 5  # each set of rules numbers its own from here
+
+# A remembered record is a row: its features, and then these.
+RECORD, AGE = -2, -1
+STAMPS = 2
 
 
 class Model(NamedTuple):
     header: Records  # one HEADER
-    clusters: Records  # a CLUSTER per slot
+    scales: Floats  # (row, feature), over the whole stream
+    glimpses: Floats  # a ring of records from the whole stream
+    pool: Floats  # a ring of the latest outliers
+    # By slot:
+    clusters: Records
     vectors: Floats  # (slot, row, feature)
-    bins: Floats  # (slot, feature, bin), between LOW and HIGH
-    spare_bins: Floats  # working space; not part of the block
+    bins: Floats  # (slot, histogram, bin)
+    samples: Floats  # a ring of each cluster's latest records
 
 
-def layout(slots: int, features: int) -> np.dtype[Any]:
-    return np.dtype(
-        [
-            ("header", HEADER, (1,)),
-            ("clusters", CLUSTER, (slots,)),
-            ("vectors", "<f8", (slots, VECTORS, features)),
-            ("bins", "<f8", (slots, features, BINS)),
-        ]
+BY_SLOT = ("clusters", "vectors", "bins", "samples")
+
+
+class Sizes(NamedTuple):
+    """What a set of rules needs room for."""
+
+    slots: int
+    vectors: int
+    bins: int
+    extra_histograms: int = 0  # beside one for each feature
+    sample: int = 0
+    pool: int = 0
+    glimpses: int = 0
+    scales: int = 0
+
+
+def new_model(sizes: Sizes, features: int) -> Model:
+    header = np.zeros(1, HEADER)
+    header["unit"] = 1.0
+    slots = sizes.slots + 1  # the last stays empty, to clear others with
+    return Model(
+        header,
+        np.zeros((sizes.scales, features)),
+        np.zeros((sizes.glimpses, features)),
+        np.zeros((sizes.pool, features + STAMPS)),
+        np.zeros(slots, CLUSTER),
+        np.zeros((slots, sizes.vectors, features)),
+        np.zeros((slots, features + sizes.extra_histograms, sizes.bins)),
+        np.zeros((slots, sizes.sample, features + STAMPS)),
     )
-
-
-def new_block(slots: int, features: int) -> Records:
-    block = np.zeros((), layout(slots, features))
-    block["header"]["unit"] = 1.0
-    return block
-
-
-def view(block: Records) -> Model:
-    arrays = (block[name] for name in ("header", "clusters", "vectors", "bins"))
-    return Model(*arrays, np.empty(BINS))  # type: ignore[call-arg]

@@ -1,5 +1,6 @@
 """Random streams: still ones, and ones with each of the four evolutions in any order."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
@@ -63,9 +64,9 @@ class _Stage:
         self._sources: list[Source] = []
         self._events: list[TrueEvent] = []
         while len(self._sources) < clusters:
-            sources = [*self._sources, self._new_source(0)]
-            if _stay_apart(sources, 0):
-                self._sources = sources
+            new = self._new_source(0)
+            if all(math.dist(new.start, source.start) >= _APART for source in self._sources):
+                self._sources.append(new)
 
     def evolve(self, kind: str, start: int, drift: float) -> None:
         """Draw until no cluster comes near another by chance."""

@@ -44,6 +44,10 @@ class Source:
     parts: tuple[int, int] | None = None  # until this record, it has that source's label
     tilt: Floats | None = field(default=None, repr=False)
 
+    @property
+    def start(self) -> Floats:
+        return np.asarray(self.waypoints[0][1], float)
+
     def at(self, records: ArrayLike) -> tuple[Floats, Floats]:
         """Its centers and radii."""
         times, centers, radii = (np.array(column) for column in zip(*self.waypoints, strict=True))
@@ -57,7 +61,7 @@ def play(sources: list[Source], count: int, rng: np.random.Generator) -> tuple[F
     weights = [s.weight * ((s.first <= records) & (records < s.end)) for s in sources]
     bounds = np.cumsum(weights, axis=0)
     chosen = (rng.random(count) * bounds[-1] >= bounds).sum(axis=0)
-    points, labels = np.empty((count, np.size(sources[0].waypoints[0][1]))), chosen.copy()
+    points, labels = np.empty((count, len(sources[0].start))), chosen.copy()
     for number, source in enumerate(sources):
         own = records[chosen == number]
         centers, radii = source.at(own)

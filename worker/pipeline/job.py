@@ -8,6 +8,7 @@ from worker.codec.decoder import Decoder
 from worker.codec.plan import Fields, list_fields
 from worker.codec.schemas import Schema, builtin_schema, load_schema
 from worker.errors import FixSettingsError
+from worker.pipeline.state import Checkpoint
 from worker.settings import InputSettings, Settings
 
 
@@ -25,6 +26,21 @@ class Job:
             "input.features": list(fields.features),
             **{f"model.{name}": value for name, value in self._parameters.items()},
         }
+        if settings.parameters.fading[1]:
+            self.shaping_settings["input.time"] = fields.time
+
+    def check_against(self, checkpoint: Checkpoint) -> None:
+        """Until a record has been learnt, a corrected schema may bring other fields."""
+        stored, wanted = checkpoint.settings, self.shaping_settings
+        if dimensions := sum(checkpoint.widths):
+            stored = stored | {"input.dimensions": dimensions}
+            wanted = wanted | {"input.dimensions": self.input.dimensions or dimensions}
+        for name, value in wanted.items():
+            if stored and stored.get(name) != value and (dimensions or name.startswith("model.")):
+                raise FixSettingsError(
+                    f"{name} is {value!r}, but the stored state was built with "
+                    f"{stored.get(name)!r}; set it back, or start afresh under a new --name"
+                )
 
     def new_model(self) -> EStream:
         return EStream(**self._parameters)

@@ -4,18 +4,20 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+import structlog
 
 from worker.clustering.model import EStream
 from worker.clustering.results import Cluster, Event
 from worker.codec.decoder import Decoded, Reject
 from worker.codec.encoders import Assignments, Texts, encode_assignments
 from worker.codec.schemas import builtin_schema
-from worker.errors import FixSettingsError
 from worker.pipeline.batches import Batch, Headers, Output, Record
 from worker.pipeline.dead_letters import dead_letter
 from worker.pipeline.job import Job
 from worker.pipeline.screening import Mask, screen
 from worker.pipeline.state import State, StateRecords
+
+_log = structlog.get_logger()
 
 _KEY_SCHEMA_HEADER = "__key_schema_id"
 _LONGEST_KEY_SCHEMA_ID = 64
@@ -25,7 +27,9 @@ class Partition:
     def __init__(self, job: Job, number: int, state: State) -> None:
         self._job, self._number, self._state = job, number, state
         self.checkpoint = state.checkpoint
-        self._adopt_settings()
+        job.check_against(self.checkpoint)
+        self.checkpoint.settings = job.shaping_settings
+        self._advice: str | None = None
         saved = state.journal.models.get(None)
         self._model = EStream.from_bytes(saved) if saved else job.new_model()
         self._saved_assignments = self.checkpoint.assignments
@@ -49,20 +53,11 @@ class Partition:
         self._saved_assignments = self.checkpoint.assignments
         return self._state.save({None: self._model.to_bytes()} if learnt else {})
 
-    def _adopt_settings(self) -> None:
-        """Until a record has been learnt, nothing stored depends on the settings."""
-        stored, wanted = self.checkpoint.settings, self._job.shaping_settings
-        if self.checkpoint.widths:
-            dimensions = sum(self.checkpoint.widths)
-            stored = stored | {"input.dimensions": dimensions}
-            checked = wanted | {"input.dimensions": self._job.input.dimensions or dimensions}
-            for name, value in checked.items():
-                if stored.get(name) != value:
-                    raise FixSettingsError(
-                        f"{name} is {value!r}, but the stored state was built with "
-                        f"{stored.get(name)!r}; set it back, or start afresh under a new --name"
-                    )
-        self.checkpoint.settings = wanted
+    def _advise(self) -> None:
+        advice = self._model.advice
+        if advice and advice != self._advice:
+            _log.warning(advice, partition=self._number)
+        self._advice = advice
 
     def _halt_message(self, reject: Reject) -> str:
         return (
@@ -75,7 +70,8 @@ class Partition:
         rows: Any = slice(None) if valid.all() else np.flatnonzero(valid)
         offsets, timestamps = batch.offsets[rows], decoded.timestamps[rows]
         first_index = self._model.records_seen
-        result = self._model.process(decoded.points[rows])
+        result = self._model.process(decoded.points[rows], timestamps)
+        self._advise()
         ids = Texts(decoded.id_text, decoded.id_spans[rows])
         origin = self._number, self.checkpoint.generation, offsets, timestamps
         assignments = Assignments(*origin, ids, result.labels, result.distances)

@@ -9,7 +9,7 @@ from worker.errors import EStreamError
 from worker.pipeline.journal import Journal, Models
 
 FORMAT_VERSION = 1
-_CHECKPOINT_KEY = b"checkpoint"
+CHECKPOINT_KEY = b"checkpoint"
 
 StateRecords = dict[bytes, bytes | None]  # None deletes a key
 
@@ -37,22 +37,28 @@ class State:
         records = {_part_key(number): part for number, part in self.journal.save(changed).items()}
         extent = {"parts": self.journal.parts, "checksum": self.journal.checksum}
         document = {"version": FORMAT_VERSION, **vars(self.checkpoint), "journal": extent}
-        return records | {_CHECKPOINT_KEY: json.dumps(document).encode()}
+        return records | {CHECKPOINT_KEY: json.dumps(document).encode()}
 
 
 def load_state(records: Mapping[bytes, bytes | None]) -> State | None:
     """The state in the latest value of each key, or None where nothing was ever saved."""
     if not any(records.values()):
         return None
+    checkpoint, count, checksum = load_checkpoint(records.get(CHECKPOINT_KEY))
+    parts = [records.get(_part_key(number)) or b"" for number in range(count)]
+    return State(checkpoint, Journal.restore(parts, checksum))
+
+
+def load_checkpoint(value: bytes | None) -> tuple[Checkpoint, int, int]:
+    """With the number of its journal's parts, and their checksum."""
     try:
-        document = json.loads(records[_CHECKPOINT_KEY] or b"")
+        document = json.loads(value or b"")
         if (version := document.pop("version")) != FORMAT_VERSION:
-            raise EStreamError(f"it has format {version}, which needs a newer estream-worker")
+            raise EStreamError(f"the state has format {version}; it needs a newer estream-worker")
         extent = document.pop("journal")
-        parts = [records.get(_part_key(number)) or b"" for number in range(extent["parts"])]
-        return State(Checkpoint(**document), Journal.restore(parts, extent["checksum"]))
+        return Checkpoint(**document), extent["parts"], extent["checksum"]
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise EStreamError("its checkpoint is damaged or missing") from None
+        raise EStreamError("the state's checkpoint is damaged or missing") from None
 
 
 def _part_key(number: int) -> bytes:

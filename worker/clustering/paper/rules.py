@@ -5,16 +5,17 @@ follows: the same sequence, but a label then never names a cluster that is still
 """
 
 import math
-from decimal import Decimal
 from typing import NamedTuple
 
-from worker.clustering import changelog, clusters, histogram
-from worker.clustering.changelog import APPEARANCE, MERGE, ROWS_PER_SLOT, SPLIT, Changelog
+from worker.clustering import changelog, clock, clusters
+from worker.clustering.changelog import APPEARANCE, MERGE, SPLIT, Changelog, is_full
+from worker.clustering.clock import Fading, make_fading
+from worker.clustering.paper import histogram, structure
+from worker.clustering.paper.histogram import BINS
 from worker.clustering.parameters import PaperParameters
 from worker.clustering.state import (
     ANNOUNCED_CENTER,
     ANNOUNCED_RADIUS,
-    BINS,
     CENTER,
     NO_ID,
     NO_SLOT,
@@ -22,6 +23,7 @@ from worker.clustering.state import (
     Floats,
     Integers,
     Model,
+    Sizes,
 )
 from worker.jit import hot_step, kernel, step
 
@@ -31,19 +33,17 @@ _CLEAR_GROWTH = 1.5
 
 class Rules(NamedTuple):
     maximum_cluster: int
-    growth: float  # of a new record's weight, from one record to the next
+    fading: Fading
     radius_factor: float
     remove_threshold: float
     merge_threshold: float
     active_threshold: float
 
 
-def make_rules(parameters: PaperParameters) -> Rules:
-    # Decimal gives the same last digit on every machine, which the C library does not promise.
-    growth = float(2 ** (1 / Decimal(parameters.half_life)))
+def make_rules(parameters: PaperParameters, features: int) -> Rules:
     return Rules(
         parameters.maximum_cluster,
-        growth,
+        make_fading(*parameters.fading),
         parameters.radius_factor,
         parameters.remove_threshold,
         parameters.merge_threshold,
@@ -51,18 +51,18 @@ def make_rules(parameters: PaperParameters) -> Rules:
     )
 
 
-def slots(parameters: PaperParameters) -> int:
-    """Room for the limit and one new point, even if all of them split at once."""
-    return 2 * (parameters.maximum_cluster + 1)
+def sizes(parameters: PaperParameters) -> Sizes:
+    """Room for the limit and one new point, even if all of them split at once, and a spare."""
+    return Sizes(2 * (parameters.maximum_cluster + 1) + 1, structure.HIGH + 1, BINS)
 
 
 @kernel
 def process(
-    model: Model, rules: Rules, points: Floats, labels: Integers, distances: Floats, log: Changelog
+    model: Model, rules: Rules, points: Floats, timestamps: Floats, labels: Integers, distances: Floats, log: Changelog
 ) -> int:
     """Label and learn points until they end or the changelog is full. Returns how many."""
     for index in range(len(points)):
-        if log.length[0] + ROWS_PER_SLOT * len(model.clusters) > len(log.rows):
+        if is_full(model, log):
             return index
         slot, distances[index] = _find_closest_cluster(model, rules, points[index])
         labels[index] = NO_ID if slot == NO_SLOT else model.clusters[slot].id
@@ -93,9 +93,9 @@ def _find_closest_cluster(model: Model, rules: Rules, point: Floats) -> tuple[in
 @hot_step
 def _learn(model: Model, log: Changelog, slot: int, point: Floats) -> None:
     if slot == NO_SLOT:
-        clusters.create(model, point)
+        structure.create(model, point)
         return
-    clusters.add(model, slot, point)
+    structure.add(model, slot, point)
     if _has_clearly_changed(model, slot):
         changelog.announce_self_evolution(model, log, slot)
 
@@ -115,7 +115,8 @@ def _has_clearly_changed(model: Model, slot: int) -> bool:
 
 @hot_step
 def _fading_all(model: Model, rules: Rules, log: Changelog) -> None:
-    clusters.fade(model, rules.growth)
+    if clock.tick(model, rules.fading, 0.0):
+        structure.rescale_histograms(model)
     least = rules.remove_threshold * model.header[0].unit
     for slot in range(model.header[0].count - 1, -1, -1):
         if model.clusters[slot].weight < least:
@@ -144,16 +145,15 @@ def _check_split(model: Model, log: Changelog) -> None:
 @step
 def _split(model: Model, log: Changelog, slot: int, feature: int, cut: float) -> None:
     changelog.describe(model, log, SPLIT, slot)
-    child = model.header[0].count
-    model.header[0].count += 1
+    child = clusters.blank(model)
     clusters.copy(model, slot, child)
     bins = model.bins[slot, feature]
     below = bins[int(cut)] / 2
     for index in range(int(cut)):
         below += bins[index]
     lower, upper = (slot, child) if 2 * below >= histogram.total(bins) else (child, slot)
-    clusters.keep_part(model, lower, feature, 0.0, cut)
-    clusters.keep_part(model, upper, feature, cut, float(BINS))
+    structure.keep_part(model, lower, feature, 0.0, cut)
+    structure.keep_part(model, upper, feature, cut, float(BINS))
     model.clusters[child].id, model.clusters[child].split_from = NO_ID, model.clusters[slot].id
     changelog.announce(model, log, SPLIT, slot)
     changelog.announce(model, log, SPLIT, child)
@@ -208,6 +208,8 @@ def _limit_maximum_cluster(model: Model, rules: Rules, log: Changelog) -> None:
                 distance = _cluster_distance(model, first, second)
                 if distance < least:
                     pair, least = (first, second), distance
+        if model.clusters[pair[0]].active and model.clusters[pair[1]].active:
+            model.header[0].crowded_at = model.header[0].seen
         _merge(model, log, pair[0], pair[1])
 
 
@@ -221,7 +223,7 @@ def _merge(model: Model, log: Changelog, first: int, second: int) -> None:
     if both_live:
         changelog.describe(model, log, MERGE, first)
         changelog.describe(model, log, MERGE, second)
-    clusters.absorb(model, first, second)
+    structure.absorb(model, first, second)
     if both_live:
         changelog.announce(model, log, MERGE, first)
     clusters.remove(model, second)

@@ -1,10 +1,11 @@
 """One feature's histogram (the paper's section 2.2). Weight lies evenly inside each bin."""
 
-from worker.clustering.state import BINS, Floats
+from worker.clustering.state import Floats
 from worker.jit import hot_step, step
 
 Valley = tuple[int, float, float]  # its bin, depth and chi squared
 
+BINS = 10  # the paper's alpha
 _ROUNDING = 1e-9
 
 

@@ -1,0 +1,52 @@
+"""What the adaptive rules remember, and the space that they work in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from worker.clustering.state import SHARED_VECTORS, STAMPS, Floats, Integers, Sizes
+
+SAMPLE = 256
+POOL = 1024
+GLIMPSES = 128
+BINS = 48
+
+# Further rows of `Model.vectors`. LAG sums recent offsets from the center. AXIS is the direction,
+# in radii, of the widest spread. ANCHOR is the center that self-evolution is measured from.
+LAG, VELOCITY, CHAIN_END, AXIS, ANCHOR = range(SHARED_VECTORS, SHARED_VECTORS + 5)
+TRACKERS = 4
+LEVELS, TRENDS = ANCHOR + 1, ANCHOR + 1 + TRACKERS  # the first of a row for each tracker
+
+# The rows of `Model.scales`. GRAIN is the step between a discrete feature's values.
+# PREVIOUS is the latest record.
+SPREAD, GRAIN, LEAST_VARIANCE, PREVIOUS = range(4)
+
+
+class Work(NamedTuple):
+    """Nothing here outlives one record."""
+
+    rows: Floats  # remembered records, newest first
+    origins: Integers  # where in the pool each came from
+    points: Floats  # the same, in a standard scale
+    line: Floats  # a position for each
+    sides: Floats  # their positions less the best cut's: its sign parts them
+    counts: Floats  # (2, bin)
+    vectors: Floats  # (row, feature)
+
+
+def sizes(maximum_cluster: int) -> Sizes:
+    """As many slots again hold the dormant clusters, and three more newcomers."""
+    slots = 2 * maximum_cluster + 3
+    return Sizes(slots, TRENDS + TRACKERS, BINS, 1, SAMPLE, POOL, GLIMPSES, PREVIOUS + 1)
+
+
+def new_work(features: int) -> Work:
+    return Work(
+        np.empty((POOL, features + STAMPS)),
+        np.empty(POOL, np.int64),
+        np.empty((POOL, features)),
+        np.empty(POOL),
+        np.empty(POOL),
+        np.empty((4, 256)),
+        np.empty((4, features)),
+    )

@@ -1,0 +1,98 @@
+"""Each feature's spread and grain over the whole stream, which stand in for the user's units."""
+
+import math
+
+from worker.clustering.adaptive.layout import GLIMPSES, GRAIN, LEAST_VARIANCE, POOL, PREVIOUS, SPREAD, Work
+from worker.clustering.state import Floats, Model
+from worker.jit import hot_step, step
+
+_GLIMPSE_EVERY = 8
+_FROM_POOL = 64
+
+
+@hot_step
+def is_repeat(model: Model, point: Floats) -> bool:
+    """A reading that is sent again is no new evidence. A long run of them is, slowly."""
+    header, same = model.header[0], model.header[0].seen > 0
+    for feature in range(len(point)):
+        same &= point[feature] == model.scales[PREVIOUS, feature]
+        model.scales[PREVIOUS, feature] = point[feature]
+    header.repeats = header.repeats + 1 if same else 0
+    return bool(header.repeats % 16 != 0 and header.repeats < 64)
+
+
+@hot_step
+def glimpse(model: Model, point: Floats) -> None:
+    header = model.header[0]
+    # An irregular beat, which no cycle in the stream can keep in step with.
+    if header.glimpsed < GLIMPSES or (header.seen * 40503 >> 13) % _GLIMPSE_EVERY == 0:
+        for feature in range(len(point)):
+            model.glimpses[header.glimpsed % GLIMPSES, feature] = point[feature]
+        header.glimpsed += 1
+
+
+@step
+def measure(model: Model, work: Work) -> None:
+    """The latest outliers count too: a feature that was constant shows its first changes there."""
+    header = model.header[0]
+    header.measured_at = header.seen
+    glimpsed = min(header.glimpsed, GLIMPSES)
+    pooled = min(header.pooled, _FROM_POOL) if header.seen > 8 * GLIMPSES else 0
+    values = work.line[: glimpsed + pooled]
+    for feature in range(model.scales.shape[1]):
+        for index in range(glimpsed):
+            values[index] = model.glimpses[index, feature]
+        for index in range(pooled):
+            values[glimpsed + index] = model.pool[(header.pooled - 1 - index) % POOL, feature]
+        _sort(values)
+        grain, commonest = _grain(values)
+        spread = _spread(values)
+        if spread == 0.0:  # constant for now, which says nothing new
+            spread, grain = model.scales[SPREAD, feature], model.scales[GRAIN, feature]
+        model.scales[SPREAD, feature], model.scales[GRAIN, feature] = spread, grain
+        # Where one value prevails, the rare others are its tail, not outliers each.
+        least = (0.5 * grain) ** 2 + (max(2 * commonest - 1, 1e-9) * spread) ** 2
+        model.scales[LEAST_VARIANCE, feature] = least + 1e-300
+
+
+@step
+def _sort(values: Floats) -> None:
+    for gap in (57, 23, 10, 4, 1):  # Shell's, since a kernel cannot allocate
+        for index in range(gap, len(values)):
+            value, place = values[index], index
+            while place >= gap and values[place - gap] > value:
+                values[place] = values[place - gap]
+                place -= gap
+            values[place] = value
+
+
+@step
+def _grain(ordered: Floats) -> tuple[float, float]:
+    """The least step between values, where many repeat; and the commonest value's share."""
+    least, ties, run, longest = math.inf, 0, 1, 1
+    for index in range(1, len(ordered)):
+        gap = ordered[index] - ordered[index - 1]
+        ties += gap == 0.0
+        run = run + 1 if gap == 0.0 else 1
+        longest = max(longest, run)
+        if gap > 0.0:
+            least = min(least, gap)
+    discrete = ties > len(ordered) / 4 and least < math.inf
+    return (least if discrete else 0.0), longest / len(ordered)
+
+
+@step
+def _spread(ordered: Floats) -> float:
+    """The median distance from the median, among the values that differ from it."""
+    low = high = len(ordered) // 2
+    median, spread = ordered[low], 0.0
+    while low >= 0 and ordered[low] == median:
+        low -= 1
+    while high < len(ordered) and ordered[high] == median:
+        high += 1
+    for _ in range((low + 1 + len(ordered) - high + 1) // 2):
+        below = median - ordered[low] if low >= 0 else math.inf
+        above = ordered[high] - median if high < len(ordered) else math.inf
+        spread = min(below, above)
+        low, high = (low - 1, high) if below < above else (low, high + 1)
+    return spread

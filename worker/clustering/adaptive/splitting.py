@@ -1,0 +1,104 @@
+"""When a live cluster has become two."""
+
+import math
+
+from worker.clustering.adaptive import cuts, samples
+from worker.clustering.adaptive.layout import AXIS, BINS, SAMPLE, VELOCITY, Work
+from worker.clustering.adaptive.tracking import TUNE_EVERY
+from worker.clustering.state import CENTER, PRECISION, Model
+from worker.jit import step
+
+REVIEW_EVERY = 64
+LEAST_PART = 8
+_FADE_EVERY = 128
+_HISTOGRAM_MEMORY = 3000  # of the cluster's own records
+
+
+@step
+def needed_evidence(taken: int) -> float:
+    """More for an older cluster, which has had more chances of a fluke."""
+    return min(19.0, 8.0 + math.log(taken))
+
+
+@step
+def find_in_sample(model: Model, work: Work, slot: int, most: int) -> int:
+    """How many of its latest records have their sides marked, or 0 where they do not part."""
+    count = samples.gather(model, work, slot, most)
+    if _parts(model, work, slot, count):
+        return count
+    # Two parts that take turns can look like one that darts about, and that blurs the valley.
+    if model.clusters[slot].tracker and _parts(model, work, slot, samples.gather_in_place(model, work, slot, most)) and _mixing(work, count) == 1.0:
+        for feature in range(model.vectors.shape[2]):
+            model.vectors[slot, VELOCITY, feature] = 0.0
+        return count
+    return 0
+
+
+@step
+def _parts(model: Model, work: Work, slot: int, count: int) -> bool:
+    cluster = model.clusters[slot]
+    samples.standardize(model, work, count)
+    # Radii that have grown are evidence of their own.
+    needed = needed_evidence(cluster.taken) - 4.0 * (cluster.size - cluster.anchor_size > 0.2)
+    nats = cuts.best_line_cut(work, count, 4 if count > 128 else 2, 0.6 * needed)
+    if nats < needed and count > 128:
+        nats, ring = cuts.first_moat(work, count, 0, 8, needed, LEAST_PART)
+        cuts.mark_sides(work, count, ring)
+    if nats > 0.6 * needed:
+        cluster.alert = max(cluster.alert, cluster.fresh + 32)
+    return nats >= needed and nats * _mixing(work, count) >= needed
+
+
+@step
+def find_in_histograms(model: Model, work: Work, slot: int) -> int:
+    """As `find_in_sample`. A long memory shows valleys that are too shallow for the sample."""
+    cluster, vectors, bins = model.clusters[slot], model.vectors[slot], model.bins[slot]
+    features, turn = vectors.shape[1], cluster.fresh // REVIEW_EVERY
+    histogram = features if turn % 2 else turn // 2 % features
+    # Faded counts vary less than plain ones, so they say more.
+    needed = needed_evidence(cluster.taken) / (1.0 + min(cluster.fresh / _HISTOGRAM_MEMORY, 1.0) / 2)
+    nats, cut = cuts.best_valley(bins[histogram], work, needed)
+    if nats < needed:
+        return 0
+    count = samples.gather(model, work, slot, SAMPLE)
+    samples.rescale(model, work, count, vectors[CENTER], vectors[PRECISION])
+    if histogram == features:
+        cuts.project(work, count, vectors[AXIS])
+    else:
+        for index in range(count):
+            work.line[index] = work.points[index, histogram]
+    cuts.mark_sides(work, count, cut)
+    return count if _mixing(work, count) > 0.5 else 0
+
+
+@step
+def fill_histograms(model: Model, work: Work, slot: int) -> None:
+    """One for each feature and one along the axis, in radii: so they follow the cluster."""
+    cluster, vectors, bins = model.clusters[slot], model.vectors[slot], model.bins[slot]
+    count = samples.gather(model, work, slot, TUNE_EVERY)
+    samples.rescale(model, work, count, vectors[CENTER], vectors[PRECISION])
+    cuts.turn_to_widest(work, count, vectors[AXIS], min(cluster.fresh / 32, 12.0))
+    for histogram in range(len(bins)):
+        if cluster.fresh % _FADE_EVERY == 0:
+            for index in range(BINS):
+                bins[histogram, index] *= 1.0 - _FADE_EVERY / _HISTOGRAM_MEMORY
+        for row in range(count):
+            on_axis = histogram == vectors.shape[1]
+            index = cuts.bin_of(work.line[row] if on_axis else work.points[row, histogram])
+            if index >= 0:
+                bins[histogram, index] += 1.0
+
+
+@step
+def _mixing(work: Work, count: int) -> float:
+    """1 if the sides take turns as independent records would. Runs of records say less."""
+    below = turns = last_turn = 0
+    for index in range(count):
+        below += work.sides[index] < 0.0
+        if index > 0 and (work.sides[index] < 0.0) != (work.sides[index - 1] < 0.0):
+            turns += 1
+            last_turn += index < count // 3
+    # A cluster that has jumped also has two sides, but only one of them is still fed.
+    if min(below, count - below) < LEAST_PART or last_turn < 2:
+        return 0.0
+    return min(1.0, 0.7 * turns * count / (below * (count - below)))

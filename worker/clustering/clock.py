@@ -1,0 +1,67 @@
+"""Fading (the paper's Eq. 1), by the count of records or by their times."""
+
+from typing import NamedTuple
+
+from worker.clustering.state import Model
+from worker.jit import hot_step, step
+
+RESCALE_AT = 2.0**16
+_LONGEST_STEP = 4.0  # half-lives; a pause in the whole stream must not erase the model
+
+
+class Fading(NamedTuple):
+    half_life: float  # in records, or in milliseconds
+    by_time: bool
+    growth: float  # of a new record's weight, over one record or millisecond
+
+
+def make_fading(half_life: float, by_time: bool = False) -> Fading:
+    return Fading(half_life, by_time, power_of_two(1 / half_life))
+
+
+@step
+def power_of_two(exponent: float) -> float:
+    """By its series, since the C library's last digit may differ between machines."""
+    result = 1.0
+    for order in range(30 if exponent > 0.01 else 7, 0, -1):
+        result = 1.0 + result * exponent * 0.6931471805599453 / order
+    return result
+
+
+@hot_step
+def tick(model: Model, fading: Fading, timestamp: float) -> bool:
+    """New records grow heavier, which spares a pass over the old. True after a rescaling."""
+    header = model.header[0]
+    if fading.by_time:
+        elapsed = min(_advance(model, timestamp) / fading.half_life, _LONGEST_STEP)
+        header.age += elapsed
+        header.unit *= power_of_two(elapsed)
+    else:
+        header.age += 1.0 / fading.half_life
+        header.unit *= fading.growth
+    if header.unit < RESCALE_AT:
+        return False
+    header.unit /= RESCALE_AT
+    for slot in range(header.count):
+        model.clusters[slot].weight /= RESCALE_AT
+    return True
+
+
+@step
+def _advance(model: Model, timestamp: float) -> float:
+    """The stream's time is the median of the latest, which stray timestamps cannot move."""
+    header, times = model.header[0], model.header[0].times
+    times[header.seen % len(times)] = timestamp
+    if header.seen < len(times) - 1:
+        return 0.0
+    median = timestamp
+    for time in times:
+        below = above = 0
+        for other in times:
+            below += other < time
+            above += other > time
+        if max(below, above) <= len(times) // 2:
+            median = time
+    before = median if header.seen < len(times) else header.now
+    header.now = median
+    return float(max(median - before, 0.0))
