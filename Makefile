@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark quality
 
 demo: .venv/product
 	$(BIN)/estream demo
@@ -17,6 +17,10 @@ lint: .venv/tools
 
 benchmark: .venv/tools
 	$(BIN)/python -m benchmarks.throughput
+
+quality: .venv/tools
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"
+	$(BIN)/python -m benchmarks.quality --data ../shared/data/streams
 
 .venv/product: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -20,4 +20,6 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
 
     assert str(installed) in output(sys.executable, "-c", "import worker; print(worker.__file__)")
     lines = output(installed / "bin" / "estream", "demo").splitlines()
-    assert {"appearance", "merge", "split"} <= {json.loads(line)["kind"] for line in lines}
+    assert {"appearance", "disappearance", "merge", "split"} <= {
+        json.loads(line)["kind"] for line in lines
+    }

@@ -43,5 +43,7 @@ def kernel(function: Function) -> Function:
 
 def _digest(subpackage: str) -> str:
     folder = Path(__file__).parent / subpackage
-    sources = b"".join(path.read_bytes() for path in [Path(__file__), *sorted(folder.rglob("*.py"))])
+    sources = b"".join(
+        path.read_bytes() for path in [Path(__file__), *sorted(folder.rglob("*.py"))]
+    )
     return hashlib.sha256(sources + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[:12]

@@ -12,6 +12,8 @@ from worker import EStream
 
 COUNT = 3000
 VARIANTS = [
+    {},
+    {"half_life": 50, "maximum_cluster": 2},
     {"rules": "paper"},
     {"rules": "paper", "decay_rate": 2, "maximum_cluster": 3},
 ]

@@ -33,8 +33,11 @@ def test_bad_points_are_refused_and_leave_the_model_alone(points, message):
     [
         ({"rules": "mine"}, "rules must be"),
         ({"maximum_clusters": 5}, "try maximum_cluster"),
-        ({"maximum_cluster": 2.5}, "positive whole number"),
-        ({"maximum_cluster": 10**6}, "at most 1000"),
+        ({"maximum_cluster": 2.5}, "whole number"),
+        ({"maximum_cluster": 10**6}, "1 to 1000"),
+        ({"half_life": "ten"}, "or a time such as"),
+        ({"half_life": 3}, "at least 20 records"),
+        ({"decay_rate": 1}, "adaptive rules have no"),
         ({"rules": "paper", "radius_factor": float("nan")}, "positive number"),
         ({"rules": "paper", "decay_rate": 1000}, "must not exceed"),
     ],

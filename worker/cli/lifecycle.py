@@ -28,7 +28,9 @@ def prepare(job: "Job") -> None:
 
     from worker.pipeline.warm_up import warm_up
 
-    notice = Timer(2.0, structlog.get_logger().info, ["compiling; later starts are quicker"])
+    notice = Timer(
+        2.0, structlog.get_logger().info, ["compiling, for about a minute; later starts skip this"]
+    )
     notice.start()
     try:
         warm_up(job)

@@ -1,5 +1,6 @@
 """The model as Python programs use it. Input is checked here, and the kernels trust it."""
 
+import logging
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,10 @@ from worker.clustering.results import Cluster, Event, Result, drain
 from worker.clustering.state import CENTER, NO_ID, VARIANCE, Floats, Integers
 from worker.errors import FixInputError
 
+_log = logging.getLogger(__name__)
+
 _ADVICE_RECORDS = 2000
+_TOO_EARLY = "no cluster yet: the first takes about 100 records"
 
 
 class EStream:
@@ -37,6 +41,7 @@ class EStream:
         self.parameters = make_parameters(rules, **parameters)
         self._kernels: Any = paper_rules if rules == "paper" else adaptive_rules
         self._allocate(0)
+        self._advised: str | None = None
 
     @property
     def dimensions(self) -> int | None:
@@ -67,11 +72,13 @@ class EStream:
         """Why there is no cluster, or not all of them. None while all is well."""
         header, limit = self._model.header[0], self.parameters.maximum_cluster
         if header["crowded_at"] and header["seen"] - header["crowded_at"] < _ADVICE_RECORDS:
-            return f"the stream has more than {limit} clusters; raise maximum_cluster to see them all"
+            return (
+                f"the stream has more than {limit} clusters; raise maximum_cluster to see them all"
+            )
         if self._model.clusters["active"][: header["count"]].any():
             return None
         if header["seen"] < _ADVICE_RECORDS:
-            return f"no cluster yet: one takes about 100 records, and {header['seen']} have come"
+            return _TOO_EARLY
         return (
             "no cluster: no group of recent records stands out from the rest; leave out features "
             "that are ids or counters, or raise half_life if records are rare"
@@ -94,6 +101,7 @@ class EStream:
             done += self._kernels.process(self._model, self._rules, *rest, self._log)
             if self._log.length[0]:
                 events.extend(drain(self._log))
+        self._advise()
         return Result(labels, distances, events)
 
     def predict(self, points: ArrayLike) -> Integers:
@@ -123,6 +131,12 @@ class EStream:
         self._model = state.new_model(sizes, features)
         self._rules = self._kernels.make_rules(self.parameters, features)
         self._log = new_changelog(sizes.slots, features)
+
+    def _advise(self) -> None:
+        advice, before = self.advice, self._advised
+        self._advised = advice
+        if advice and advice != before:
+            _log.log(logging.INFO if advice == _TOO_EARLY else logging.WARNING, advice)
 
     def _checked_times(self, timestamps: ArrayLike | None, count: int) -> Floats:
         if timestamps is None:

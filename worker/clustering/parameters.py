@@ -28,7 +28,9 @@ class AdaptiveParameters:
     def __post_init__(self) -> None:
         half_life, by_time = self.fading
         if half_life < (1 if by_time else _SHORTEST_HALF_LIFE):
-            raise FixSettingsError(f"half_life must be at least {_SHORTEST_HALF_LIFE} records, or 1ms")
+            raise FixSettingsError(
+                f"half_life must be at least {_SHORTEST_HALF_LIFE} records, or 1ms"
+            )
 
     @property
     def fading(self) -> tuple[float, bool]:
@@ -81,7 +83,9 @@ def _checked(name: str, value: Any) -> Any:
     number = _number(value)
     if name == "maximum_cluster":
         if number not in range(1, MAX_CLUSTERS + 1):
-            raise FixSettingsError(f"{name} must be a whole number, 1 to {MAX_CLUSTERS}, not {value!r}")
+            raise FixSettingsError(
+                f"{name} must be a whole number, 1 to {MAX_CLUSTERS}, not {value!r}"
+            )
         return int(number)
     if not 0 < number < math.inf:
         also = " of records, or a time such as 30s, 10m, 2h or 1d" if name == "half_life" else ""

@@ -55,7 +55,7 @@ CLUSTER = np.dtype(
         ("tracker", "<i8"),  # the best of them
         ("anchor_size", "<f8"),
         ("merge_votes", "<f8"),
-        ("barely_apart", "?"),  # it split at a valley that only its histograms showed
+        ("clearance", "<f8"),  # the most separation from its nearest neighbour, lately
         ("absences", "<f8", (2,)),  # its two longest lately, in records
         ("change_votes", "<i8"),
     ],

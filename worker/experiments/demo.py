@@ -54,7 +54,10 @@ class Demo:
     def _on_embedded_broker(self) -> Iterator[tuple[Cluster, Application]]:
         host = Producer({"test.mock.num.brokers": 1, "log_level": 0})
         (broker,) = host.list_topics(timeout=REQUEST_SECONDS).brokers.values()
-        cluster, name = _Embedded(KafkaSettings(brokers=f"{broker.host}:{broker.port}"), host), self._settings.name
+        cluster, name = (
+            _Embedded(KafkaSettings(brokers=f"{broker.host}:{broker.port}"), host),
+            self._settings.name,
+        )
         for output in OUTPUTS:
             cluster.require(output_topic(name, output))
         source = cluster.require(name)

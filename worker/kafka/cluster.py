@@ -62,7 +62,9 @@ class Cluster:
         """A client follows a topic's name, and would take a new topic for the old one."""
         found = self.find(topic.name)
         if found is None or found.id != topic.id:
-            raise EStreamError(f"the topic {topic.name} was deleted; start afresh under a new --name")
+            raise EStreamError(
+                f"the topic {topic.name} was deleted; start afresh under a new --name"
+            )
 
     def config(self, name: str) -> dict[str, str]:
         resource = ConfigResource(ResourceType.TOPIC, name)

@@ -77,5 +77,3 @@ class Transactions:
         with suppress(KafkaException):  # fenced or timed out; its successor cleans up
             producer.abort_transaction(REQUEST_SECONDS)
             self._producer = producer
-
-

@@ -4,7 +4,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-import structlog
+from structlog.contextvars import bound_contextvars
 
 from worker.clustering.model import EStream
 from worker.clustering.results import Cluster, Event
@@ -17,8 +17,6 @@ from worker.pipeline.job import Job
 from worker.pipeline.screening import Mask, screen
 from worker.pipeline.state import State, StateRecords
 
-_log = structlog.get_logger()
-
 _KEY_SCHEMA_HEADER = "__key_schema_id"
 _LONGEST_KEY_SCHEMA_ID = 64
 
@@ -29,7 +27,6 @@ class Partition:
         self.checkpoint = state.checkpoint
         job.check_against(self.checkpoint)
         self.checkpoint.settings = job.shaping_settings
-        self._advice: str | None = None
         saved = state.journal.models.get(None)
         self._model = EStream.from_bytes(saved) if saved else job.new_model()
         self._saved_assignments = self.checkpoint.assignments
@@ -53,12 +50,6 @@ class Partition:
         self._saved_assignments = self.checkpoint.assignments
         return self._state.save({None: self._model.to_bytes()} if learnt else {})
 
-    def _advise(self) -> None:
-        advice = self._model.advice
-        if advice and advice != self._advice:
-            _log.warning(advice, partition=self._number)
-        self._advice = advice
-
     def _halt_message(self, reject: Reject) -> str:
         return (
             f"{self.checkpoint.rejects_in_a_row + 1} records in a row were rejected on partition "
@@ -70,8 +61,8 @@ class Partition:
         rows: Any = slice(None) if valid.all() else np.flatnonzero(valid)
         offsets, timestamps = batch.offsets[rows], decoded.timestamps[rows]
         first_index = self._model.records_seen
-        result = self._model.process(decoded.points[rows], timestamps)
-        self._advise()
+        with bound_contextvars(partition=self._number):  # for the model's own log
+            result = self._model.process(decoded.points[rows], timestamps)
         ids = Texts(decoded.id_text, decoded.id_spans[rows])
         origin = self._number, self.checkpoint.generation, offsets, timestamps
         assignments = Assignments(*origin, ids, result.labels, result.distances)

@@ -65,11 +65,16 @@ def best_valley(bins: Floats, work: Work, least: float) -> tuple[float, float]:
         for edge in range(1, BINS + 1):
             left[edge] = max(left[edge - 1], totals[edge] - totals[max(edge - peak_width, 0)])
             start = BINS - edge
-            right[start] = max(right[start + 1], totals[min(start + peak_width, BINS)] - totals[start])
+            right[start] = max(
+                right[start + 1], totals[min(start + peak_width, BINS)] - totals[start]
+            )
         for width in (1, 2, 3, 5, 7, 9):
             ratio = width / peak_width
             for start in range(1, BINS - width):
-                peak, gap = min(left[start], right[start + width]), totals[start + width] - totals[start]
+                peak, gap = (
+                    min(left[start], right[start + width]),
+                    totals[start + width] - totals[start],
+                )
                 deficit = peak * ratio - gap
                 # The second test is a cheap bound on the evidence.
                 if gap < _SHALLOWEST * peak * ratio and deficit**2 > best * peak * ratio:
@@ -204,7 +209,9 @@ def _climb(work: Work, count: int, center: Floats, neighbours: int) -> None:
 
 
 @step
-def first_moat(work: Work, count: int, seed: int, neighbours: int, enough: float, beyond: int) -> tuple[float, float]:
+def first_moat(
+    work: Work, count: int, seed: int, neighbours: int, enough: float, beyond: int
+) -> tuple[float, float]:
     """The innermost clear moat near a seed, or else the best: its evidence and its ring."""
     center = work.vectors[2]
     for feature in range(len(center)):
@@ -222,7 +229,9 @@ def first_moat(work: Work, count: int, seed: int, neighbours: int, enough: float
             continue
         for width in (2, 4, 6, 10):
             moat, ratio = within[ring + width] - core, 2.0 ** (growth * width) - 1.0
-            if moat <= core * min(0.25, ratio / 8) and count - core - moat >= beyond * (1 + moat / 4):
+            if moat <= core * min(0.25, ratio / 8) and count - core - moat >= beyond * (
+                1 + moat / 4
+            ):
                 nats = max(nats, evidence(core, moat, ratio))
         if best >= enough and nats < 0.8 * best:
             break

@@ -6,7 +6,7 @@ from worker.clustering.adaptive.layout import GRAIN, POOL, SPREAD, Work
 from worker.clustering.adaptive.splitting import LEAST_PART
 from worker.clustering.changelog import APPEARANCE, SPLIT, Changelog
 from worker.clustering.clock import power_of_two
-from worker.clustering.state import AGE, NO_SLOT, RECORD, Floats, Model
+from worker.clustering.state import AGE, RECORD, Floats, Model
 from worker.jit import hot_step, step
 
 SEARCH_EVERY = 4  # outliers
@@ -38,7 +38,7 @@ def search(model: Model, work: Work, log: Changelog, maximum_cluster: int) -> No
     count = _isolate(model, work, count) if count >= _LEAST_GROUP else 0
     if count < _LEAST_GROUP or (window < POOL and count > 0.75 * window):  # a longer one sees more
         return
-    slot = evolution.spare_slot(model)
+    slot = clusters.blank(model)
     samples.form(model, slot, work.rows[:count], slot)
     count = 0 if pairs.is_background(model, slot) else _narrow(model, work, count)
     if count >= _LEAST_GROUP:
@@ -69,7 +69,18 @@ def _isolate(model: Model, work: Work, count: int) -> int:
     samples.rescale(model, work, count, work.rows[0], precision)
     nats, ring = cuts.first_moat(work, count, 0, 6, _CLEAR_MOAT, 0)
     cuts.mark_sides(work, count, ring)
-    return samples.sort_by_side(work, count, True) if nats >= _CLEAR_MOAT else 0
+    return _current(work, samples.sort_by_side(work, count, True)) if nats >= _CLEAR_MOAT else 0
+
+
+@step
+def _current(work: Work, count: int) -> int:
+    """Leave out the strays that fell here long before the group began."""
+    for index in range(8, count):
+        usual = (work.rows[0, RECORD] - work.rows[index - 1, RECORD]) / (index - 1)
+        pause = work.rows[index - 1, RECORD] - work.rows[index, RECORD]
+        if pause > 12.0 * usual and count - index < 2 * index:
+            return index
+    return count
 
 
 @step
@@ -88,7 +99,12 @@ def _narrow(model: Model, work: Work, count: int) -> int:
             doubts = (best >= _DOUBTFUL_CUT) + cuts.is_lumpy(work, count)
             if doubts < 2:  # two doubts make a cut
                 waited = model.header[0].seen - work.rows[count - 1, RECORD]
-                return 0 if doubts and waited < (_PATIENCE if model.header[0].seen < 4 * _PATIENCE else 128) else count
+                return (
+                    0
+                    if doubts
+                    and waited < (_PATIENCE if model.header[0].seen < 4 * _PATIENCE else 128)
+                    else count
+                )
         count = samples.sort_by_side(work, count, side)
     return 0
 

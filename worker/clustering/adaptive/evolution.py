@@ -3,10 +3,18 @@
 import math
 
 from worker.clustering import changelog, clusters
-from worker.clustering.adaptive import pairs, samples
-from worker.clustering.adaptive.layout import ANCHOR, SAMPLE, Work
+from worker.clustering.adaptive import pairs, samples, tracking
+from worker.clustering.adaptive.layout import ANCHOR, LEAST_VARIANCE, SAMPLE, Work
 from worker.clustering.changelog import APPEARANCE, MERGE, SPLIT, Changelog
-from worker.clustering.state import AGE, CENTER, NO_SLOT, PRECISION, RECORD, Model
+from worker.clustering.state import (
+    AGE,
+    ANNOUNCED_CENTER,
+    ANNOUNCED_RADIUS,
+    CENTER,
+    NO_SLOT,
+    RECORD,
+    Model,
+)
 from worker.jit import step
 
 _SILENT_GAPS = 30.0  # three records take this many usual gaps less than once in 1e10
@@ -15,17 +23,18 @@ _SETTLED = 128  # records
 
 
 @step
-def spare_slot(model: Model) -> int:
-    """An empty slot past the others. The cluster that has slept longest may have to make room."""
-    header = model.header[0]
-    if header.count >= len(model.clusters) - 3:
-        oldest, least = 0, math.inf
-        for slot in range(header.count):
-            last = samples.stamp(model, slot, 0, RECORD)
-            if not model.clusters[slot].active and last < least:
-                oldest, least = slot, last
+def forget_oldest(model: Model, maximum_cluster: int) -> None:
+    """Keep no more dormant clusters than there may be live ones."""
+    while True:
+        dormant, oldest, least = 0, 0, math.inf
+        for slot in range(model.header[0].count):
+            if not model.clusters[slot].active:
+                dormant += 1
+                if samples.stamp(model, slot, 0, RECORD) < least:
+                    oldest, least = slot, samples.stamp(model, slot, 0, RECORD)
+        if dormant <= maximum_cluster:
+            return
         clusters.remove(model, oldest)
-    return clusters.blank(model)
 
 
 @step
@@ -50,7 +59,7 @@ def announce_split(model: Model, log: Changelog, parent: int, child: int) -> Non
 
 
 @step
-def split(model: Model, work: Work, log: Changelog, slot: int, count: int, barely: bool) -> None:
+def split(model: Model, work: Work, log: Changelog, slot: int, count: int) -> None:
     """Part the latest `count` records of a cluster by their marked sides."""
     weight, parts = model.clusters[slot].weight, (clusters.blank(model), clusters.blank(model))
     for part in parts:
@@ -67,7 +76,6 @@ def split(model: Model, work: Work, log: Changelog, slot: int, count: int, barel
     samples.gather(model, work, old, SAMPLE)
     samples.form(model, slot, work.rows[: model.clusters[old].taken], old)
     model.clusters[slot].weight = model.clusters[old].weight
-    model.clusters[slot].barely_apart = model.clusters[new].barely_apart = barely
     if arrived:
         changelog.announce(model, log, APPEARANCE, new)
     else:
@@ -102,23 +110,41 @@ def merge(model: Model, work: Work, log: Changelog, first: int, second: int) -> 
 @step
 def review_merge(model: Model, work: Work, log: Changelog, slot: int) -> bool:
     cluster = model.clusters[slot]
-    other, _ = pairs.nearest(model, slot, cluster.active)
-    votes = pairs.oneness(model, work, slot, other) if other != NO_SLOT else -math.inf
-    cluster.merge_votes = max(cluster.merge_votes + votes, 0.0)
-    if cluster.merge_votes < (90.0 if cluster.barely_apart else 30.0) or pairs.have_a_valley(model, work, slot, other):
+    other, distance = pairs.nearest(model, slot, cluster.active)
+    if other == NO_SLOT:
+        return False
+    cluster.merge_votes = max(cluster.merge_votes + pairs.oneness(model, work, slot, other), 0.0)
+    cluster.clearance = max(0.998 * cluster.clearance, distance)
+    # Neighbours that have not come closer are probably as distinct as they were.
+    needed = 40.0 if distance < 0.5 * cluster.clearance else 150.0
+    if cluster.merge_votes < needed or pairs.have_a_valley(model, work, slot, other):
         return False
     merge(model, work, log, slot, other)
     return True
 
 
 @step
+def _shift(model: Model, slot: int, row: int) -> float:
+    """The squared distance from an earlier center, less what the tracker's wobble explains."""
+    moved = tracking.squared_distance(model, slot, model.vectors[slot, row])
+    return float(moved - model.vectors.shape[2] * (model.clusters[slot].tracker + 1) / 24)
+
+
+@step
+def _growth_since_announced(model: Model, slot: int) -> float:
+    size = 0.0
+    for feature, radius in enumerate(model.vectors[slot, ANNOUNCED_RADIUS]):
+        size += math.log(radius**2 + model.scales[LEAST_VARIANCE, feature]) / 2
+    return float(model.clusters[slot].size - size / model.vectors.shape[2])
+
+
+@step
 def review_change(model: Model, log: Changelog, slot: int) -> None:
+    """A change must be clear against both what was announced and what the cluster settled to."""
     cluster, vectors = model.clusters[slot], model.vectors[slot]
-    features, moved = vectors.shape[1], 0.0
-    for feature in range(features):
-        moved += ((vectors[CENTER, feature] - vectors[ANCHOR, feature]) * vectors[PRECISION, feature]) ** 2
-    wobble = features * (cluster.tracker + 1) / 24
-    changed = moved > 4.0 + wobble or abs(cluster.size - cluster.anchor_size) > math.log(1.6)
+    moved = min(_shift(model, slot, ANCHOR), _shift(model, slot, ANNOUNCED_CENTER))
+    growth = min(abs(cluster.size - cluster.anchor_size), abs(_growth_since_announced(model, slot)))
+    changed = moved > 4.0 or growth > math.log(1.6)
     cluster.change_votes = cluster.change_votes + 1 if changed else 0
     # A cluster that may be parting gets longer, so that a split is not first told as a swelling.
     confirmed = cluster.change_votes >= (5 if cluster.fresh <= cluster.alert else 2)
@@ -137,7 +163,11 @@ def review_silence(model: Model, work: Work, log: Changelog) -> None:
     for slot in range(header.count):
         cluster, third = model.clusters[slot], samples.stamp(model, slot, 2, RECORD)
         silent = header.seen - third > max(_SILENT_GAPS * cluster.gap, 3.0 * cluster.absences[1])
-        if cluster.active and silent and header.age - samples.stamp(model, slot, 2, AGE) > _SILENT_AGE:
+        if (
+            cluster.active
+            and silent
+            and header.age - samples.stamp(model, slot, 2, AGE) > _SILENT_AGE
+        ):
             other, _ = pairs.nearest(model, slot, cluster.active)
             fed = other != NO_SLOT and samples.stamp(model, other, 2, RECORD) > third
             if fed and pairs.ran_into(model, slot, other):

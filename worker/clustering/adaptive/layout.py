@@ -35,8 +35,8 @@ class Work(NamedTuple):
 
 
 def sizes(maximum_cluster: int) -> Sizes:
-    """As many slots again hold the dormant clusters, and three more newcomers."""
-    slots = 2 * maximum_cluster + 3
+    """As many slots again hold the dormant clusters, and two more the parts of a split."""
+    slots = 2 * maximum_cluster + 2
     return Sizes(slots, TRENDS + TRACKERS, BINS, 1, SAMPLE, POOL, GLIMPSES, PREVIOUS + 1)
 
 

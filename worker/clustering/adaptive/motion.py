@@ -2,14 +2,22 @@
 lately predicted best gives the center. The first assumes rest; the others are Holt's linear trend.
 """
 
-from worker.clustering.adaptive.layout import CHAIN_END, LAG, LEVELS, SAMPLE, TRACKERS, TRENDS, VELOCITY
+from worker.clustering.adaptive.layout import (
+    CHAIN_END,
+    LAG,
+    LEVELS,
+    SAMPLE,
+    TRACKERS,
+    TRENDS,
+    VELOCITY,
+)
 from worker.clustering.state import CENTER, PRECISION, RECORD, Floats, Model
 from worker.jit import hot_step, step
 
 BLOCK = 4  # records between two updates
 _CHAIN = 7
 _GAINS = (0.0, 0.08, 0.22, 0.55)
-_HANDICAP = 0.06  # a faster tracker must be clearly better
+_HANDICAP = 0.09  # a faster tracker must be clearly better
 
 
 @step
@@ -20,7 +28,9 @@ def start(model: Model, slot: int) -> None:
         cluster.errors[tracker] = 0.0
         for feature in range(vectors.shape[1]):
             velocity = vectors[VELOCITY, feature] * (tracker > 0)
-            vectors[LEVELS + tracker, feature] = vectors[CENTER, feature] - velocity * (BLOCK + 1) / 2
+            vectors[LEVELS + tracker, feature] = (
+                vectors[CENTER, feature] - velocity * (BLOCK + 1) / 2
+            )
             vectors[TRENDS + tracker, feature] = velocity * BLOCK
             vectors[LAG, feature] = 0.0
 
@@ -49,7 +59,9 @@ def update(model: Model, slot: int, resting_gain: float) -> None:
     cluster.tracker = best
     for feature in range(len(mean)):
         vectors[VELOCITY, feature] = vectors[TRENDS + best, feature] / BLOCK
-        vectors[CENTER, feature] = vectors[LEVELS + best, feature] + ahead * vectors[VELOCITY, feature]
+        vectors[CENTER, feature] = (
+            vectors[LEVELS + best, feature] + ahead * vectors[VELOCITY, feature]
+        )
         mean[feature] = 0.0
 
 

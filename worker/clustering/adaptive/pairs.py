@@ -50,7 +50,9 @@ def line_up(model: Model, work: Work, first: int, second: int, count: int) -> No
     one, other = model.vectors[first], model.vectors[second]
     precision, direction, length = work.vectors[0], work.vectors[1], 1e-300
     for feature in range(len(direction)):
-        precision[feature] = (one[PRECISION, feature] ** -2 + other[PRECISION, feature] ** -2) ** -0.5
+        precision[feature] = (
+            one[PRECISION, feature] ** -2 + other[PRECISION, feature] ** -2
+        ) ** -0.5
         direction[feature] = (other[CENTER, feature] - one[CENTER, feature]) * precision[feature]
         length += direction[feature] ** 2
     for feature in range(len(direction)):
@@ -72,18 +74,23 @@ def oneness(model: Model, work: Work, first: int, second: int) -> float:
         return -math.inf
     line_up(model, work, first, second, samples.gather_pair(model, work, first, second, 64))
     at_first = between = at_second = 0
-    for position in work.line[: min(64, model.clusters[first].taken + model.clusters[second].taken)]:
+    for position in work.line[
+        : min(64, model.clusters[first].taken + model.clusters[second].taken)
+    ]:
         at_first += abs(position) < 0.25
         between += abs(position - 0.5) < 0.25
         at_second += abs(position - 1.0) < 0.25
-    return between - 0.9 * max(min(at_first, at_second), 4)
+    return between - 0.9 * max(min(at_first, at_second), 2)
 
 
 @step
 def have_a_valley(model: Model, work: Work, first: int, second: int) -> bool:
     count = samples.gather_pair(model, work, first, second, 2 * SAMPLE)
     line_up(model, work, first, second, count)
-    return cuts.valley_on_line(work, count, _SOME_VALLEY)[0] > _SOME_VALLEY
+    if cuts.valley_on_line(work, count, _SOME_VALLEY)[0] > _SOME_VALLEY:
+        return True
+    samples.standardize(model, work, count)  # or they would only split again, another way
+    return cuts.best_line_cut(work, count, 4, 2 * _SOME_VALLEY) > 2 * _SOME_VALLEY
 
 
 @step
@@ -91,7 +98,8 @@ def left_a_trail(model: Model, work: Work, parent: int, child: int) -> bool:
     """Whether the parent's recent records stretch towards the child, or the child moves away."""
     count = samples.gather_in_place(model, work, parent, 96)
     line_up(model, work, parent, child, count)
-    edge = min(2.5 / separation(model, parent, child), 0.5)
+    reach = math.sqrt(tracking.squared_distance(model, parent, model.vectors[child, CENTER]))
+    edge = min(2.5 / reach, 0.5)
     towards = away = 0
     for position in work.line[:count]:
         towards += position > edge
@@ -104,7 +112,12 @@ def left_a_trail(model: Model, work: Work, parent: int, child: int) -> bool:
     for index in range(third):
         outwards += (work.line[index] - work.line[count - 1 - index]) / third
     standard_errors = outwards * separation(model, parent, child) * math.sqrt(third / 2)
-    return standard_errors > (1.8 if towards >= 2 + away else 3.2)
+    began_near = 0
+    for row in model.samples[child, :5]:
+        began_near += (
+            tracking.squared_distance(model, parent, row) < 3.0 * model.clusters[parent].gate
+        )
+    return began_near >= 2 and standard_errors > (0.5 if towards >= 2 + away else 2.0)
 
 
 @step
@@ -135,7 +148,7 @@ def is_newcomer(model: Model, work: Work, parent: int, old: int, new: int) -> bo
         between += 0.35 < work.line[index] <= 0.7
         between -= -0.35 > work.line[index] >= -0.7  # the old part's own tail
         at_old += index > first_seen and abs(work.line[index]) < 0.35
-    return between <= 3 and at_old >= 48
+    return between <= 2 and at_old >= 48 and separation(model, old, new) > 7.5
 
 
 @step
@@ -159,14 +172,15 @@ def is_fringe(model: Model, candidate: int, slot: int) -> bool:
     at_tip = tracking.squared_distance(model, slot, model.vectors[candidate, CENTER])
     at_tail = tracking.squared_distance(model, candidate, model.vectors[slot, CENTER])
     rare = model.clusters[candidate].gap > 6.0 * model.clusters[slot].gap
-    return bool(rare and (at_tip < 2.0 * model.clusters[slot].core or at_tail < 12.0))
+    return bool(rare and (at_tip < 2.0 * model.clusters[slot].gate or at_tail < 12.0))
 
 
 @step
 def has_outrun(model: Model, slot: int, candidate: int) -> bool:
     """Whether a candidate is the cluster itself, which was on the move and then lost nearby."""
     cluster, found = model.clusters[slot], model.clusters[candidate]
-    stopped = samples.stamp(model, slot, 2, RECORD) < samples.stamp(model, candidate, 6, RECORD)
+    stopped = samples.stamp(model, slot, 1, RECORD) < samples.stamp(model, candidate, 5, RECORD)
     moving = cluster.tracker >= 2 or cluster.radius_gain > 0.01 or cluster.surprise >= 3
     alike = 1 / 3 < found.gap / cluster.gap < 3
-    return bool(stopped and moving and alike and separation(model, slot, candidate) < 25.0)
+    reach = 25.0 if moving else 10.0
+    return bool(stopped and alike and separation(model, slot, candidate) < reach)

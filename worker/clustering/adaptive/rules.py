@@ -3,13 +3,22 @@
 from typing import NamedTuple
 
 from worker.clustering import clock, clusters
-from worker.clustering.adaptive import discovery, evolution, layout, motion, pairs, scales, splitting, tracking
+from worker.clustering.adaptive import (
+    discovery,
+    evolution,
+    layout,
+    motion,
+    pairs,
+    scales,
+    splitting,
+    tracking,
+)
 from worker.clustering.adaptive.layout import SAMPLE, Work, new_work
 from worker.clustering.changelog import Changelog, is_full
 from worker.clustering.clock import Fading, make_fading
 from worker.clustering.parameters import AdaptiveParameters
 from worker.clustering.state import NO_ID, NO_SLOT, Floats, Integers, Model, Sizes
-from worker.jit import hot_step, kernel, step
+from worker.jit import kernel, step
 
 _SILENCE_EVERY = 32
 
@@ -69,6 +78,7 @@ def process(
         if header.seen % _SILENCE_EVERY == 0:
             _measure_if_older(model, work, min(header.measured_at, 4096))
             evolution.review_silence(model, work, log)
+            evolution.forget_oldest(model, rules.maximum_cluster)
         clock.tick(model, rules.fading, timestamps[index] if rules.fading.by_time else 0.0)
         header.seen += 1
     return len(points)
@@ -104,12 +114,13 @@ def _review(model: Model, work: Work, log: Changelog, slot: int, maximum_cluster
             return
         evolution.review_change(model, log, slot)
         parted = splitting.find_in_histograms(model, work, slot)
-    barely = parted > 0
     if not parted and taken <= cluster.alert:
         parted = splitting.find_in_sample(model, work, slot, 48 if taken % 32 else 80)
         if not parted and taken % 32 == 0:
             parted = splitting.find_in_sample(model, work, slot, 144 if taken % 64 else SAMPLE)
     elif not parted and taken % 64 == 0:
-        parted = splitting.find_in_sample(model, work, slot, SAMPLE if taken < 512 or taken % 512 == 0 else 96)
+        parted = splitting.find_in_sample(
+            model, work, slot, SAMPLE if taken < 512 or taken % 512 == 0 else 96
+        )
     if parted and evolution.has_room(model, maximum_cluster):
-        evolution.split(model, work, log, slot, parted, barely)
+        evolution.split(model, work, log, slot, parted)

@@ -168,7 +168,7 @@ def form(model: Model, slot: int, rows: Floats, like: int) -> None:
         for index in range(len(histogram)):
             histogram[index] = 0.0
     cluster.median, cluster.high = varying * 0.9, varying + 2.2 * math.sqrt(varying)
-    cluster.surprise = cluster.radius_gain = 0.0
+    cluster.surprise = cluster.radius_gain = cluster.clearance = 0.0
     cluster.merge_votes = cluster.change_votes = cluster.escapes = 0
     motion.start(model, slot)
     tracking.refresh(model, slot)

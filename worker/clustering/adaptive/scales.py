@@ -2,7 +2,15 @@
 
 import math
 
-from worker.clustering.adaptive.layout import GLIMPSES, GRAIN, LEAST_VARIANCE, POOL, PREVIOUS, SPREAD, Work
+from worker.clustering.adaptive.layout import (
+    GLIMPSES,
+    GRAIN,
+    LEAST_VARIANCE,
+    POOL,
+    PREVIOUS,
+    SPREAD,
+    Work,
+)
 from worker.clustering.state import Floats, Model
 from worker.jit import hot_step, step
 

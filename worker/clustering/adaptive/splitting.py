@@ -27,7 +27,11 @@ def find_in_sample(model: Model, work: Work, slot: int, most: int) -> int:
     if _parts(model, work, slot, count):
         return count
     # Two parts that take turns can look like one that darts about, and that blurs the valley.
-    if model.clusters[slot].tracker and _parts(model, work, slot, samples.gather_in_place(model, work, slot, most)) and _mixing(work, count) == 1.0:
+    if (
+        model.clusters[slot].tracker
+        and _parts(model, work, slot, samples.gather_in_place(model, work, slot, most))
+        and _mixing(work, count) == 1.0
+    ):
         for feature in range(model.vectors.shape[2]):
             model.vectors[slot, VELOCITY, feature] = 0.0
         return count
@@ -40,7 +44,9 @@ def _parts(model: Model, work: Work, slot: int, count: int) -> bool:
     samples.standardize(model, work, count)
     # Radii that have grown are evidence of their own.
     needed = needed_evidence(cluster.taken) - 4.0 * (cluster.size - cluster.anchor_size > 0.2)
-    nats = cuts.best_line_cut(work, count, 4 if count > 128 else 2, 0.6 * needed)
+    nats = cuts.best_line_cut(
+        work, count, 8 if count > 200 else 4 if count > 128 else 2, 0.6 * needed
+    )
     if nats < needed and count > 128:
         nats, ring = cuts.first_moat(work, count, 0, 8, needed, LEAST_PART)
         cuts.mark_sides(work, count, ring)
@@ -56,7 +62,9 @@ def find_in_histograms(model: Model, work: Work, slot: int) -> int:
     features, turn = vectors.shape[1], cluster.fresh // REVIEW_EVERY
     histogram = features if turn % 2 else turn // 2 % features
     # Faded counts vary less than plain ones, so they say more.
-    needed = needed_evidence(cluster.taken) / (1.0 + min(cluster.fresh / _HISTOGRAM_MEMORY, 1.0) / 2)
+    needed = needed_evidence(cluster.taken) / (
+        1.0 + min(cluster.fresh / _HISTOGRAM_MEMORY, 1.0) / 2
+    )
     nats, cut = cuts.best_valley(bins[histogram], work, needed)
     if nats < needed:
         return 0
@@ -99,6 +107,6 @@ def _mixing(work: Work, count: int) -> float:
             turns += 1
             last_turn += index < count // 3
     # A cluster that has jumped also has two sides, but only one of them is still fed.
-    if min(below, count - below) < LEAST_PART or last_turn < 2:
+    if min(below, count - below) < LEAST_PART or last_turn < 4:
         return 0.0
-    return min(1.0, 0.7 * turns * count / (below * (count - below)))
+    return math.sqrt(min(1.0, 0.7 * turns * count / (below * (count - below))))

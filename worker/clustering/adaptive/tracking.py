@@ -111,6 +111,8 @@ def refresh(model: Model, slot: int) -> None:
     cluster, vectors = model.clusters[slot], model.vectors[slot]
     features, size = vectors.shape[1], 0.0
     for feature in range(features):
+        if vectors[VARIANCE, feature] < 1e-300:  # subnormal numbers are slow
+            vectors[VARIANCE, feature] = 0.0
         radius = math.sqrt(vectors[VARIANCE, feature] + model.scales[LEAST_VARIANCE, feature])
         vectors[PRECISION, feature] = 1.0 / radius
         size += math.log(radius)

@@ -58,7 +58,13 @@ def sizes(parameters: PaperParameters) -> Sizes:
 
 @kernel
 def process(
-    model: Model, rules: Rules, points: Floats, timestamps: Floats, labels: Integers, distances: Floats, log: Changelog
+    model: Model,
+    rules: Rules,
+    points: Floats,
+    timestamps: Floats,
+    labels: Integers,
+    distances: Floats,
+    log: Changelog,
 ) -> int:
     """Label and learn points until they end or the changelog is full. Returns how many."""
     for index in range(len(points)):

@@ -116,5 +116,3 @@ def keep_part(model: Model, slot: int, feature: int, start: float, end: float) -
         moments = histogram.moments(bins[each], vectors[LOW, each], vectors[HIGH, each])
         vectors[CENTER, each], vectors[VARIANCE, each] = moments
     refresh(model, slot)
-
-
