@@ -37,7 +37,7 @@ class Application:
     def check_source(self, checkpoint: Checkpoint) -> None:
         if checkpoint.topic_id != self.input.id:
             raise FixSettingsError(
-                f"the state of {self.name} comes from another topic than today's {self.input.name}, "
+                f"the state of {self.name} comes from another topic than {self.input.name}, "
                 "or from one of that name that was deleted; start afresh under a new --name"
             )
 
@@ -70,7 +70,8 @@ def set_up(cluster: Cluster, settings: Settings, job: Job) -> Application:
 
 def _latest_checkpoints(cluster: Cluster, name: str, state: Topic) -> list[Checkpoint]:
     """A transaction's last record is its checkpoint, so the end of each partition will do."""
-    numbers, latest = range(state.partitions), {}
+    numbers = range(state.partitions)
+    latest: dict[int | None, bytes | None] = {}
     ends = cluster.offsets(state.name, numbers, "latest")
     firsts = cluster.offsets(state.name, numbers, "earliest")
     starts = {number: max(firsts[number], ends[number] - _LOOK_BACK) for number in numbers}

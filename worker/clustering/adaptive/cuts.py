@@ -160,7 +160,7 @@ def _most_bimodal_feature(work: Work, count: int) -> int:
 
 @step
 def best_line_cut(work: Work, count: int, tries: int, least: float) -> float:
-    """Marks the sides of the clearest valley among standardized points, and returns its evidence."""
+    """Mark the sides of the clearest valley among standardized points. Returns its evidence."""
     direction, best = work.vectors[2], 0.0
     for attempt in range(tries if len(direction) > 1 else 1):
         feature = _most_bimodal_feature(work, count) if attempt == 0 else -1

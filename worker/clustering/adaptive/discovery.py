@@ -30,7 +30,7 @@ def remember(model: Model, point: Floats) -> None:
 
 @step
 def search(model: Model, work: Work, log: Changelog, maximum_cluster: int) -> None:
-    """Look around the newest outlier. A short window suits fast change, a long one rare clusters."""
+    """Look around the newest outlier. Short windows suit fast change, long ones rare clusters."""
     header = model.header[0]
     turn = header.pooled // SEARCH_EVERY
     window = 64 if turn % 2 else 256 if turn % 4 else POOL

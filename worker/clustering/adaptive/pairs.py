@@ -163,7 +163,8 @@ def ran_into(model: Model, slot: int, other: int) -> bool:
         closing += gap * one[VELOCITY, feature] / variance
         speed += one[VELOCITY, feature] ** 2 / variance
     steps = min(max(closing / speed, -32.0), 64.0) if speed > 0.0 else 0.0
-    return distance - 2 * steps * closing + steps * steps * speed < 16.0 + 0.2 * one.shape[1]
+    closest = distance - 2 * steps * closing + steps * steps * speed
+    return bool(closest < 16.0 + 0.2 * one.shape[1])
 
 
 @step

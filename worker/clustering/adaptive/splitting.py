@@ -52,7 +52,7 @@ def _parts(model: Model, work: Work, slot: int, count: int) -> bool:
         cuts.mark_sides(work, count, ring)
     if nats > 0.6 * needed:
         cluster.alert = max(cluster.alert, cluster.fresh + 32)
-    return nats >= needed and nats * _mixing(work, count) >= needed
+    return bool(nats >= needed and nats * _mixing(work, count) >= needed)
 
 
 @step
