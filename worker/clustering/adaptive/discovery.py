@@ -1,7 +1,7 @@
 """When outliers have become a cluster."""
 
 from worker.clustering import changelog, clusters
-from worker.clustering.adaptive import cuts, evolution, pairs, samples, tracking
+from worker.clustering.adaptive import evolution, moats, origins, pairs, samples, tracking, valleys
 from worker.clustering.adaptive.layout import GRAIN, POOL, SPREAD, Work
 from worker.clustering.adaptive.splitting import LEAST_PART
 from worker.clustering.changelog import APPEARANCE, SPLIT, Changelog
@@ -15,7 +15,10 @@ _POOL_AGE = 4.0  # half-lives
 _CLEAR_MOAT = 18.0
 _CLEAR_CUT = 12.0
 _DOUBTFUL_CUT = 7.5
-_PATIENCE = 700  # records, while a group may yet turn out to be several
+# Records to wait while a group may yet turn out to be several, as at the start it often does.
+_FIRST_PATIENCE, _PATIENCE = 700, 128
+_LEAST_WAIT = 64
+_NEAR = 16.0  # radii; a group that is further from a cluster has nothing to do with it
 
 
 @hot_step
@@ -40,7 +43,7 @@ def search(model: Model, work: Work, log: Changelog, maximum_cluster: int) -> No
         return
     slot = clusters.blank(model)
     samples.form(model, slot, work.rows[:count], slot)
-    count = 0 if pairs.is_background(model, slot) else _narrow(model, work, count)
+    count = 0 if origins.is_background(model, slot) else _narrow(model, work, count)
     if count >= _LEAST_GROUP:
         samples.form(model, slot, work.rows[:count], slot)
         model.clusters[slot].weight = _faded(model, work, count)
@@ -67,8 +70,8 @@ def _isolate(model: Model, work: Work, count: int) -> int:
         scale = max(model.scales[SPREAD, feature], model.scales[GRAIN, feature])
         precision[feature] = 1.0 / scale if scale > 1e-150 else 0.0
     samples.rescale(model, work, count, work.rows[0], precision)
-    nats, ring = cuts.first_moat(work, count, 0, 6, _CLEAR_MOAT, 0)
-    cuts.mark_sides(work, count, ring)
+    nats, ring = moats.first_moat(work, count, 0, 6, _CLEAR_MOAT, 0)
+    valleys.mark_sides(work, count, ring)
     return _current(work, samples.sort_by_side(work, count, True)) if nats >= _CLEAR_MOAT else 0
 
 
@@ -88,23 +91,19 @@ def _narrow(model: Model, work: Work, count: int) -> int:
     """Cut a group until one cluster is left. Returns 0 while that is in doubt."""
     while count >= _LEAST_GROUP:
         samples.standardize(model, work, count)
-        best = cuts.best_line_cut(work, count, 8, _DOUBTFUL_CUT)
+        best = valleys.best_line_cut(work, count, 8, _DOUBTFUL_CUT)
         side = work.sides[0] < 0.0
         for seed in range(4):
-            nats, ring = cuts.first_moat(work, count, seed, 4 << seed, _CLEAR_CUT, LEAST_PART)
+            nats, ring = moats.first_moat(work, count, seed, 4 << seed, _CLEAR_CUT, LEAST_PART)
             if nats > best:
                 best, side = nats, True
-                cuts.mark_sides(work, count, ring)
+                valleys.mark_sides(work, count, ring)
         if best < _CLEAR_CUT:
-            doubts = (best >= _DOUBTFUL_CUT) + cuts.is_lumpy(work, count)
+            doubts = (best >= _DOUBTFUL_CUT) + moats.is_lumpy(work, count)
             if doubts < 2:  # two doubts make a cut
-                waited = model.header[0].seen - work.rows[count - 1, RECORD]
-                return (
-                    0
-                    if doubts
-                    and waited < (_PATIENCE if model.header[0].seen < 4 * _PATIENCE else 128)
-                    else count
-                )
+                seen = model.header[0].seen
+                patience = _FIRST_PATIENCE if seen < 4 * _FIRST_PATIENCE else _PATIENCE
+                return 0 if doubts and seen - work.rows[count - 1, RECORD] < patience else count
         count = samples.sort_by_side(work, count, side)
     return 0
 
@@ -114,25 +113,25 @@ def _admit(model: Model, work: Work, log: Changelog, slot: int, maximum_cluster:
     """Let the candidate in the last slot join a neighbour, return, split off or appear."""
     header, candidate = model.header[0], model.clusters[slot]
     neighbour, distance = pairs.nearest(model, slot, not candidate.active)
-    if distance < 16.0 and pairs.is_fringe(model, slot, neighbour):
+    if distance < _NEAR and origins.is_fringe(model, slot, neighbour):
         return False
     if distance < 4.0 and pairs.wider_by(model, neighbour, slot) < 4.0:
         evolution.absorb(model, work, neighbour, slot)
         header.count -= 1
         return True
     for other in range(slot):
-        if model.clusters[other].active and pairs.has_outrun(model, other, slot):
+        if model.clusters[other].active and origins.has_outrun(model, other, slot):
             samples.form(model, other, work.rows[: samples.gather(model, work, slot, 8)], other)
             header.count -= 1
             return True
     sleeper, to_sleeper = pairs.nearest(model, slot, candidate.active)
     returns = to_sleeper < 3.0 + (model.vectors.shape[2] / candidate.taken) ** 0.5
     waited = header.seen - samples.stamp(model, slot, candidate.taken - 1, RECORD)
-    if not (returns or waited >= 64) or pairs.is_background(model, slot):
+    if not (returns or waited >= _LEAST_WAIT) or origins.is_background(model, slot):
         return False
     if not evolution.has_room(model, maximum_cluster):
         return False
-    if distance < 16.0 and pairs.left_a_trail(model, work, neighbour, slot):
+    if distance < _NEAR and origins.left_a_trail(model, work, neighbour, slot):
         changelog.describe(model, log, SPLIT, neighbour)
         evolution.announce_split(model, log, neighbour, slot)
     elif returns:

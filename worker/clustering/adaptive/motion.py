@@ -75,7 +75,8 @@ def pursue(model: Model, outlier: Floats) -> None:
             continue
         for feature in range(len(outlier)):
             distance += ((outlier[feature] - end[feature]) * vectors[PRECISION, feature]) ** 2
-        if distance < 3.0 * cluster.core:
+        scatter = cluster.median if cluster.escapes else 0.0  # the chain's end is no center
+        if distance < cluster.core + scatter + 2.0 * min(cluster.core, 20.0):
             cluster.escapes += 1
             for feature in range(len(outlier)):
                 vectors[CHAIN_END, feature] = outlier[feature]

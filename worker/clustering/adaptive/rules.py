@@ -5,22 +5,23 @@ from typing import NamedTuple
 from worker.clustering import clock, clusters
 from worker.clustering.adaptive import (
     discovery,
+    drift,
     evolution,
     layout,
+    merging,
     motion,
-    pairs,
+    origins,
     scales,
+    silence,
     splitting,
     tracking,
 )
-from worker.clustering.adaptive.layout import SAMPLE, Work, new_work
+from worker.clustering.adaptive.layout import Work, new_work
 from worker.clustering.changelog import Changelog, is_full
 from worker.clustering.clock import Fading, make_fading
 from worker.clustering.parameters import AdaptiveParameters
 from worker.clustering.state import NO_ID, NO_SLOT, Floats, Integers, Model, Sizes
 from worker.jit import kernel, step
-
-_SILENCE_EVERY = 32
 
 
 class Rules(NamedTuple):
@@ -75,10 +76,10 @@ def process(
             if header.pooled % discovery.SEARCH_EVERY == 0:
                 _measure_if_older(model, work, min(header.measured_at // 2, 512))
                 discovery.search(model, work, log, rules.maximum_cluster)
-        if header.seen % _SILENCE_EVERY == 0:
+        if header.seen % silence.REVIEW_EVERY == 0:
             _measure_if_older(model, work, min(header.measured_at, 4096))
-            evolution.review_silence(model, work, log)
-            evolution.forget_oldest(model, rules.maximum_cluster)
+            silence.review(model, work, log)
+            silence.forget_oldest(model, rules.maximum_cluster)
         clock.tick(model, rules.fading, timestamps[index] if rules.fading.by_time else 0.0)
         header.seen += 1
     return len(points)
@@ -102,25 +103,17 @@ def _measure_if_older(model: Model, work: Work, records: int) -> None:
 
 @step
 def _review(model: Model, work: Work, log: Changelog, slot: int, maximum_cluster: int) -> None:
-    cluster, parted = model.clusters[slot], 0
+    """Each test has its own beat, in the cluster's records, and ends the review if it acts."""
+    fresh = model.clusters[slot].fresh
     tracking.tune(model, slot)
     splitting.fill_histograms(model, work, slot)
-    taken = cluster.fresh
-    if taken % 32 == 0 and evolution.review_merge(model, work, log, slot):
+    if fresh % merging.REVIEW_EVERY == 0 and merging.review(model, work, log, slot):
         return
-    if taken % splitting.REVIEW_EVERY == 0:
-        if pairs.is_background(model, slot):
+    if fresh % splitting.REVIEW_EVERY == 0:
+        if origins.is_background(model, slot):
             evolution.dissolve(model, log, slot)
             return
-        evolution.review_change(model, log, slot)
-        parted = splitting.find_in_histograms(model, work, slot)
-    if not parted and taken <= cluster.alert:
-        parted = splitting.find_in_sample(model, work, slot, 48 if taken % 32 else 80)
-        if not parted and taken % 32 == 0:
-            parted = splitting.find_in_sample(model, work, slot, 144 if taken % 64 else SAMPLE)
-    elif not parted and taken % 64 == 0:
-        parted = splitting.find_in_sample(
-            model, work, slot, SAMPLE if taken < 512 or taken % 512 == 0 else 96
-        )
+        drift.review(model, log, slot)
+    parted = splitting.find(model, work, slot)
     if parted and evolution.has_room(model, maximum_cluster):
         evolution.split(model, work, log, slot, parted)

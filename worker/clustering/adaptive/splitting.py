@@ -2,7 +2,7 @@
 
 import math
 
-from worker.clustering.adaptive import cuts, samples
+from worker.clustering.adaptive import moats, samples, valleys
 from worker.clustering.adaptive.layout import AXIS, BINS, SAMPLE, VELOCITY, Work
 from worker.clustering.adaptive.tracking import TUNE_EVERY
 from worker.clustering.state import CENTER, PRECISION, Model
@@ -15,14 +15,34 @@ _HISTOGRAM_MEMORY = 3000  # of the cluster's own records
 
 
 @step
-def needed_evidence(taken: int) -> float:
+def find(model: Model, work: Work, slot: int) -> int:
+    """How many of its latest records have their sides marked, or 0 where they do not part.
+
+    A short window sees a split soonest, and a long one a faint split. A cluster that has shown
+    signs of parting is searched at every review.
+    """
+    fresh, alert = model.clusters[slot].fresh, model.clusters[slot].alert
+    parted = _find_in_histograms(model, work, slot) if fresh % REVIEW_EVERY == 0 else 0
+    if fresh <= alert:
+        windows = (48, 0) if fresh % 32 else (80, 144) if fresh % 64 else (80, SAMPLE)
+    elif fresh % REVIEW_EVERY == 0:
+        windows = (SAMPLE if fresh < 512 or fresh % 512 == 0 else 96, 0)
+    else:
+        return 0
+    for window in windows:
+        if window and not parted:
+            parted = _find_in_sample(model, work, slot, window)
+    return parted
+
+
+@step
+def _needed_evidence(taken: int) -> float:
     """More for an older cluster, which has had more chances of a fluke."""
     return min(19.0, 8.0 + math.log(taken))
 
 
 @step
-def find_in_sample(model: Model, work: Work, slot: int, most: int) -> int:
-    """How many of its latest records have their sides marked, or 0 where they do not part."""
+def _find_in_sample(model: Model, work: Work, slot: int, most: int) -> int:
     count = samples.gather(model, work, slot, most)
     if _parts(model, work, slot, count):
         return count
@@ -43,39 +63,38 @@ def _parts(model: Model, work: Work, slot: int, count: int) -> bool:
     cluster = model.clusters[slot]
     samples.standardize(model, work, count)
     # Radii that have grown are evidence of their own.
-    needed = needed_evidence(cluster.taken) - 4.0 * (cluster.size - cluster.anchor_size > 0.2)
-    nats = cuts.best_line_cut(
-        work, count, 8 if count > 200 else 4 if count > 128 else 2, 0.6 * needed
-    )
+    needed = _needed_evidence(cluster.taken) - 4.0 * (cluster.size - cluster.anchor_size > 0.2)
+    directions = 8 if count > 200 else 4 if count > 128 else 2
+    nats = valleys.best_line_cut(work, count, directions, 0.6 * needed)
     if nats < needed and count > 128:
-        nats, ring = cuts.first_moat(work, count, 0, 8, needed, LEAST_PART)
-        cuts.mark_sides(work, count, ring)
+        nats, ring = moats.first_moat(work, count, 0, 8, needed, LEAST_PART)
+        valleys.mark_sides(work, count, ring)
     if nats > 0.6 * needed:
         cluster.alert = max(cluster.alert, cluster.fresh + 32)
     return bool(nats >= needed and nats * _mixing(work, count) >= needed)
 
 
 @step
-def find_in_histograms(model: Model, work: Work, slot: int) -> int:
-    """As `find_in_sample`. A long memory shows valleys that are too shallow for the sample."""
+def _find_in_histograms(model: Model, work: Work, slot: int) -> int:
+    """A long memory shows valleys that are too shallow for the sample."""
     cluster, vectors, bins = model.clusters[slot], model.vectors[slot], model.bins[slot]
     features, turn = vectors.shape[1], cluster.fresh // REVIEW_EVERY
     histogram = features if turn % 2 else turn // 2 % features
     # Faded counts vary less than plain ones, so they say more.
-    needed = needed_evidence(cluster.taken) / (
+    needed = _needed_evidence(cluster.taken) / (
         1.0 + min(cluster.fresh / _HISTOGRAM_MEMORY, 1.0) / 2
     )
-    nats, cut = cuts.best_valley(bins[histogram], work, needed)
+    nats, cut = valleys.best_valley(bins[histogram], work, needed)
     if nats < needed:
         return 0
     count = samples.gather(model, work, slot, SAMPLE)
     samples.rescale(model, work, count, vectors[CENTER], vectors[PRECISION])
     if histogram == features:
-        cuts.project(work, count, vectors[AXIS])
+        valleys.project(work, count, vectors[AXIS])
     else:
         for index in range(count):
             work.line[index] = work.points[index, histogram]
-    cuts.mark_sides(work, count, cut)
+    valleys.mark_sides(work, count, cut)
     return count if _mixing(work, count) > 0.5 else 0
 
 
@@ -85,14 +104,14 @@ def fill_histograms(model: Model, work: Work, slot: int) -> None:
     cluster, vectors, bins = model.clusters[slot], model.vectors[slot], model.bins[slot]
     count = samples.gather(model, work, slot, TUNE_EVERY)
     samples.rescale(model, work, count, vectors[CENTER], vectors[PRECISION])
-    cuts.turn_to_widest(work, count, vectors[AXIS], min(cluster.fresh / 32, 12.0))
+    valleys.turn_to_widest(work, count, vectors[AXIS], min(cluster.fresh / 32, 12.0))
     for histogram in range(len(bins)):
         if cluster.fresh % _FADE_EVERY == 0:
             for index in range(BINS):
                 bins[histogram, index] *= 1.0 - _FADE_EVERY / _HISTOGRAM_MEMORY
         for row in range(count):
             on_axis = histogram == vectors.shape[1]
-            index = cuts.bin_of(work.line[row] if on_axis else work.points[row, histogram])
+            index = valleys.bin_of(work.line[row] if on_axis else work.points[row, histogram])
             if index >= 0:
                 bins[histogram, index] += 1.0
 

@@ -1,0 +1,101 @@
+"""Finds a dense ball with an empty moat around it, among standardized points."""
+
+import math
+
+from worker.clustering.adaptive import valleys
+from worker.clustering.adaptive.layout import Work
+from worker.clustering.state import (
+    Floats,
+)
+from worker.jit import hot_step, step
+
+_RINGS = 160  # around a ball, four to each doubling of the radius
+
+
+@step
+def first_moat(
+    work: Work, count: int, seed: int, neighbours: int, enough: float, beyond: int
+) -> tuple[float, float]:
+    """The innermost clear moat near a seed, or else the best: its evidence and its ring."""
+    center = work.vectors[2]
+    for feature in range(len(center)):
+        center[feature] = work.points[seed, feature]
+    for _ in range(2):
+        _climb(work, count, center, neighbours)
+    _count_rings(work, count, center)
+    within = work.counts[0]
+    # Points may lie on a line or a sheet, so a ball's volume is not trusted to grow any faster.
+    growth = 0.25 * (1.0 if len(center) == 1 else 1.5)
+    best, cut = 0.0, 0.0
+    for ring in range(_RINGS):
+        core, nats = within[ring], 0.0
+        if core < 3 or (core == within[ring - 1] and ring > 0):
+            continue
+        for width in (2, 4, 6, 10):
+            moat, ratio = within[ring + width] - core, 2.0 ** (growth * width) - 1.0
+            if moat <= core * min(0.25, ratio / 8) and count - core - moat >= beyond * (
+                1 + moat / 4
+            ):
+                nats = max(nats, valleys.evidence(core, moat, ratio))
+        if best >= enough and nats < 0.8 * best:
+            break
+        if nats > best:
+            best, cut = nats, ring + 0.5
+        if best >= enough and within[ring + 2] - core <= core / 64:
+            break
+    return best, cut
+
+
+@step
+def is_lumpy(work: Work, count: int) -> bool:
+    """In one cluster, midway between two points is no emptier than at a point. Among many it is."""
+    middle, trials, emptier = work.vectors[2], 48, 0
+    for trial in range(trials):
+        one, other = trial % count, (trial + 1 + (trial * 7) % (count - 1)) % count
+        for feature in range(len(middle)):
+            middle[feature] = (work.points[one, feature] + work.points[other, feature]) / 2
+        at_middle = at_point = math.inf
+        for index in range(count):
+            if index != one and index != other:
+                at_middle = min(at_middle, _square_between(middle, work.points[index]))
+                at_point = min(at_point, _square_between(work.points[one], work.points[index]))
+        emptier += at_middle > at_point
+    return emptier > 0.6 * trials
+
+
+@step
+def _count_rings(work: Work, count: int, center: Floats) -> None:
+    """Puts each point's ring on the line. The first row of counts gets how many lie within each."""
+    within = work.counts[0]
+    for ring in range(_RINGS + 16):
+        within[ring] = 0.0
+    for index in range(count):
+        fraction, exponent = math.frexp(_square_between(work.points[index], center) + 1e-12)
+        ring = min(2 * exponent + (fraction > 0.7071) + 80, _RINGS - 1)
+        work.line[index] = ring
+        within[ring] += 1.0
+    for ring in range(1, _RINGS + 16):
+        within[ring] += within[ring - 1]
+
+
+@step
+def _climb(work: Work, count: int, center: Floats, neighbours: int) -> None:
+    """Move the center to the mean of its nearest points."""
+    _count_rings(work, count, center)
+    within, ring = work.counts[0], 0
+    while within[ring] < min(neighbours, count):
+        ring += 1
+    for feature in range(len(center)):
+        center[feature] = 0.0
+    for index in range(count):
+        if work.line[index] <= ring:
+            for feature in range(len(center)):
+                center[feature] += work.points[index, feature] / within[ring]
+
+
+@hot_step
+def _square_between(one: Floats, other: Floats) -> float:
+    square = 0.0
+    for feature in range(len(one)):
+        square += (one[feature] - other[feature]) ** 2
+    return square

@@ -1,0 +1,94 @@
+"""What a new group is: noise, the edge of a cluster, a part of one, or one that has moved."""
+
+import math
+
+from worker.clustering.adaptive import pairs, samples, tracking
+from worker.clustering.adaptive.layout import SAMPLE, Work
+from worker.clustering.state import (
+    CENTER,
+    RECORD,
+    Model,
+)
+from worker.jit import step
+
+
+@step
+def is_background(model: Model, slot: int) -> bool:
+    """Noise is a thin group that spreads around, or up to, a much tighter cluster."""
+    features = model.vectors.shape[2]
+    if model.clusters[slot].gap < 3.0:
+        return False
+    reach, wider = (4.0, pairs.FAR_WIDER) if model.clusters[slot].active else (20.0, 2.5)
+    for other in range(model.header[0].count):
+        if model.clusters[other].active and other != slot:
+            distance = tracking.squared_distance(model, slot, model.vectors[other, CENTER])
+            if distance < 3.5 * features + reach and pairs.wider_by(model, slot, other) > wider:
+                return True
+    return False
+
+
+@step
+def is_fringe(model: Model, candidate: int, slot: int) -> bool:
+    """A long cluster's tip or a skewed one's tail is dense among the outliers, but rare."""
+    at_tip = tracking.squared_distance(model, slot, model.vectors[candidate, CENTER])
+    at_tail = tracking.squared_distance(model, candidate, model.vectors[slot, CENTER])
+    rare = model.clusters[candidate].gap > 6.0 * model.clusters[slot].gap
+    return bool(rare and (at_tip < 2.0 * model.clusters[slot].gate or at_tail < 12.0))
+
+
+@step
+def has_outrun(model: Model, slot: int, candidate: int) -> bool:
+    """Whether a candidate is the cluster itself: it begins where and when the cluster stops."""
+    cluster, found = model.clusters[slot], model.clusters[candidate]
+    stopped = samples.stamp(model, slot, 1, RECORD) < samples.stamp(model, candidate, 5, RECORD)
+    alike = 1 / 3 < found.gap / cluster.gap < 3
+    return bool(stopped and alike and _began_near(model, slot, candidate))
+
+
+@step
+def left_a_trail(model: Model, work: Work, parent: int, child: int) -> bool:
+    """Whether the parent's recent records stretch towards the child, or the child moves away."""
+    count = samples.gather_in_place(model, work, parent, 96)
+    pairs.line_up(model, work, parent, child, count)
+    reach = math.sqrt(tracking.squared_distance(model, parent, model.vectors[child, CENTER]))
+    edge = min(2.5 / reach, 0.5)
+    towards = away = 0
+    for position in work.line[:count]:
+        towards += position > edge
+        away += position < -edge
+    if towards >= 5 + 3 * away:
+        return True
+    count, outwards = samples.gather(model, work, child, SAMPLE), 0.0
+    pairs.line_up(model, work, parent, child, count)
+    third = count // 3
+    for index in range(third):
+        outwards += (work.line[index] - work.line[count - 1 - index]) / third
+    standard_errors = outwards * pairs.separation(model, parent, child) * math.sqrt(third / 2)
+    least = 0.5 if towards >= 2 + away else 2.0
+    return standard_errors > least and _began_near(model, parent, child)
+
+
+@step
+def _began_near(model: Model, slot: int, candidate: int) -> bool:
+    cluster, near = model.clusters[slot], 0
+    for row in model.samples[candidate, :5]:
+        near += tracking.squared_distance(model, slot, row) < cluster.gate + 2.0 * min(
+            cluster.gate, 30.0
+        )
+    return near >= 2
+
+
+@step
+def is_newcomer(model: Model, work: Work, parent: int, old: int, new: int) -> bool:
+    """Whether one part of a cluster came out of nowhere, rather than out of the other."""
+    count = samples.gather_in_place(model, work, parent, SAMPLE)
+    pairs.line_up(model, work, old, new, count)
+    first_seen = between = at_old = 0
+    for index in range(count):
+        if work.line[index] > 0.7:
+            first_seen = index
+    for index in range(count):
+        between += 0.35 < work.line[index] <= 0.7
+        between -= -0.35 > work.line[index] >= -0.7  # the old part's own tail
+        at_old += index > first_seen and abs(work.line[index]) < 0.35
+    return between <= 2 and at_old >= 48 and pairs.separation(model, old, new) > 7.5
