@@ -1,4 +1,7 @@
-"""River's stream clusterers. Unlike E-Stream, they get z-scored features, and some the true k."""
+"""River's stream clusterers. Unlike E-Stream, they get z-scored features, and some the true k.
+
+DenStream is left out: at about 15 ms a record, it would take hours.
+"""
 
 from collections.abc import Callable
 
@@ -9,7 +12,6 @@ from worker.clustering.state import Floats, Integers
 
 PEERS: dict[str, Callable[[int], base.Clusterer]] = {
     "river DBSTREAM": lambda _: cluster.DBSTREAM(),
-    "river DenStream": lambda _: cluster.DenStream(),
     "river CluStream, true k": lambda k: cluster.CluStream(n_macro_clusters=k, seed=0),
     "river KMeans, true k": lambda k: cluster.KMeans(n_clusters=k, halflife=0.1, seed=0),
 }

@@ -179,3 +179,39 @@ def test_having_no_cluster_is_explained():
     assert "no cluster yet" in model.advice
     model.process(POINTS, 60_000 * np.arange(COUNT))
     assert "raise half_life" in model.advice
+
+
+def test_late_records_do_not_speed_up_the_clock():
+    late = np.where(np.random.default_rng(1).random(COUNT) < 0.3, TIMES - 3_600_000, TIMES)
+    models = [EStream(half_life="100s") for _ in range(2)]
+    for model, times in zip(models, (TIMES, late), strict=True):
+        model.process(POINTS, times)
+    weights = [sum(cluster.weight for cluster in model.clusters) for model in models]
+    assert weights[1] == pytest.approx(weights[0], rel=0.05)
+
+
+def test_a_newcomer_does_not_inherit_the_id_of_a_cluster_that_has_just_gone():
+    points = POINTS + np.outer((TRUTH == 3) & (np.arange(COUNT) >= 5000), [12, 0])
+    came, went = EStream().process(points).events[4:]
+    assert (came.kind, went.kind) == ("appearance", "disappearance")
+    assert came.after[0].id != went.before[0].id
+
+
+def test_a_wide_cluster_beside_tight_ones_is_not_noise():
+    model = EStream()
+    labels = model.process(POINTS + 2 * SCATTER * (TRUTH == 3)[:, None]).labels
+    assert len(model.clusters) == 4
+    assert windowed_ari(TRUTH, labels) > 0.98
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_clusters_in_a_row_are_all_found(seed):
+    model = EStream()
+    model.process(SCATTER + np.outer(np.random.default_rng(seed).integers(8, size=COUNT), [100, 0]))
+    assert len(model.clusters) == 8
+
+
+def test_the_tips_of_a_correlated_cluster_are_no_clusters():
+    rng = np.random.default_rng(0)
+    points = 0.3 * rng.normal(size=(100_000, 20)) + rng.normal(size=(100_000, 1))
+    assert [event.kind for event in EStream().process(points).events] == ["appearance"]

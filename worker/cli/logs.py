@@ -12,7 +12,12 @@ class _Forward(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if structlog.contextvars.get_contextvars():  # not the warm-up's model
-            structlog.get_logger().log(record.levelno, record.getMessage())
+            hint = (
+                {"note": "other settings need a new --name"}
+                if record.levelno > logging.INFO
+                else {}
+            )
+            structlog.get_logger().log(record.levelno, record.getMessage(), **hint)
 
 
 def configure_logs(level: str) -> None:

@@ -1,12 +1,15 @@
 """Fading (the paper's Eq. 1), by the count of records or by their times."""
 
+import math
 from typing import NamedTuple
 
 from worker.clustering.state import Model
 from worker.jit import hot_step, step
 
 RESCALE_AT = 2.0**16
-_LONGEST_STEP = 4.0  # half-lives; a pause in the whole stream must not erase the model
+_QUORUM = 7  # of the 9 latest timestamps
+_LONGEST_BEHIND = 2000  # records
+_LONGEST_STEP = 1.0  # half-lives; a pause in the whole stream must not erase the model
 
 
 class Fading(NamedTuple):
@@ -49,19 +52,21 @@ def tick(model: Model, fading: Fading, timestamp: float) -> bool:
 
 @step
 def _advance(model: Model, timestamp: float) -> float:
-    """The stream's time is the median of the latest, which stray timestamps cannot move."""
+    """The stream's time is one that most recent records have reached, and it never goes back."""
     header, times = model.header[0], model.header[0].times
     times[header.seen % len(times)] = timestamp
     if header.seen < len(times) - 1:
         return 0.0
-    median = timestamp
+    reached = -math.inf
     for time in times:
-        below = above = 0
+        later = 0
         for other in times:
-            below += other < time
-            above += other > time
-        if max(below, above) <= len(times) // 2:
-            median = time
-    before = median if header.seen < len(times) else header.now
-    header.now = median
-    return float(max(median - before, 0.0))
+            later += other >= time
+        if later >= _QUORUM:
+            reached = max(reached, time)
+    header.behind = header.behind + 1 if reached < header.now else 0
+    if header.seen < len(times) or header.behind > _LONGEST_BEHIND:  # it was misled, or a replay
+        header.now, header.behind = reached, 0
+    elapsed = max(reached - header.now, 0.0)
+    header.now = max(header.now, reached)
+    return float(elapsed)

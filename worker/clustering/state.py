@@ -19,6 +19,7 @@ HEADER = np.dtype(
         ("unit", "<f8"),  # the weight of a record that arrives now
         ("age", "<f8"),  # half-lives so far
         ("now", "<f8"),  # the stream's time, where fading follows it
+        ("behind", "<i8"),  # records in a row that have been earlier than that
         ("times", "<f8", (9,)),  # the latest timestamps
         ("crowded_at", "<i8"),  # the last record at which the cluster limit got in the way
         # The adaptive rules' own:

@@ -43,7 +43,9 @@ def search(model: Model, work: Work, log: Changelog, maximum_cluster: int) -> No
         return
     slot = clusters.blank(model)
     samples.form(model, slot, work.rows[:count], slot)
-    count = 0 if origins.is_background(model, slot) else _narrow(model, work, count)
+    count = 0 if _is_only_noise(model, work, slot, count) else _narrow(model, work, count)
+    for _ in range(2):
+        count = _without_strays(model, work, count) if count >= _LEAST_GROUP else 0
     if count >= _LEAST_GROUP:
         samples.form(model, slot, work.rows[:count], slot)
         model.clusters[slot].weight = _faded(model, work, count)
@@ -52,6 +54,15 @@ def search(model: Model, work: Work, log: Changelog, maximum_cluster: int) -> No
                 model.pool[place, RECORD] = samples.CLAIMED
             return
     header.count -= 1
+
+
+@step
+def _is_only_noise(model: Model, work: Work, slot: int, count: int) -> bool:
+    """New clusters on both sides of an old one also surround it, but have a valley between them."""
+    if not origins.is_background(model, slot):
+        return False
+    samples.standardize(model, work, count)
+    return valleys.best_line_cut(work, count, 2, _CLEAR_MOAT) < _CLEAR_MOAT
 
 
 @step
@@ -109,12 +120,31 @@ def _narrow(model: Model, work: Work, count: int) -> int:
 
 
 @step
+def _without_strays(model: Model, work: Work, count: int) -> int:
+    """A few far rows would swell the radii. They swell a mean deviation much less."""
+    samples.standardize(model, work, count)
+    for index in range(count):
+        work.sides[index] = -1.0
+    for feature in range(work.points.shape[1]):
+        deviation = 0.0
+        for index in range(count):
+            deviation += abs(work.points[index, feature]) / count
+        for index in range(count):
+            if abs(work.points[index, feature]) > 6.0 * deviation:
+                work.sides[index] = 1.0
+    return samples.sort_by_side(work, count, True)
+
+
+@step
 def _admit(model: Model, work: Work, log: Changelog, slot: int, maximum_cluster: int) -> bool:
     """Let the candidate in the last slot join a neighbour, return, split off or appear."""
     header, candidate = model.header[0], model.clusters[slot]
     neighbour, distance = pairs.nearest(model, slot, not candidate.active)
-    if distance < _NEAR and origins.is_fringe(model, slot, neighbour):
+    if origins.is_background(model, slot):
         return False
+    for other in range(slot):
+        if model.clusters[other].active and origins.is_fringe(model, slot, other):
+            return False
     if distance < 4.0 and pairs.wider_by(model, neighbour, slot) < 4.0:
         evolution.absorb(model, work, neighbour, slot)
         header.count -= 1
@@ -127,7 +157,7 @@ def _admit(model: Model, work: Work, log: Changelog, slot: int, maximum_cluster:
     sleeper, to_sleeper = pairs.nearest(model, slot, candidate.active)
     returns = to_sleeper < 3.0 + (model.vectors.shape[2] / candidate.taken) ** 0.5
     waited = header.seen - samples.stamp(model, slot, candidate.taken - 1, RECORD)
-    if not (returns or waited >= _LEAST_WAIT) or origins.is_background(model, slot):
+    if not returns and waited < _LEAST_WAIT:
         return False
     if not evolution.has_room(model, maximum_cluster):
         return False

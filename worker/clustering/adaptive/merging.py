@@ -25,7 +25,7 @@ def review(model: Model, work: Work, log: Changelog, slot: int) -> bool:
     cluster.merge_votes = max(cluster.merge_votes + _oneness(model, work, slot, other), 0.0)
     cluster.clearance = max(0.998 * cluster.clearance, distance)
     # Neighbours that have not come closer are probably as distinct as they were.
-    needed = 40.0 if distance < 0.5 * cluster.clearance else 150.0
+    needed = 32.0 if distance < 0.45 * cluster.clearance else 150.0
     if cluster.merge_votes < needed or _have_a_valley(model, work, slot, other):
         return False
     evolution.merge(model, work, log, slot, other)
@@ -41,7 +41,7 @@ def _oneness(model: Model, work: Work, first: int, second: int) -> float:
     if distance**2 < 2.25 + 0.08 * model.vectors.shape[2]:
         return 12.0 if ratio < pairs.FAR_WIDER else -math.inf
     # A tight cluster may sit on a wide one's slope; but a wide and thin one is only a tail.
-    if distance > 7.0 or (ratio > 2.0 and thinner < 2.5):
+    if distance > 5.0 + 1.5 * math.sqrt(model.vectors.shape[2]) or (ratio > 2.0 and thinner < 2.5):
         return -math.inf
     count = samples.gather_pair(model, work, first, second, _RECENT)
     pairs.line_up(model, work, first, second, count)

@@ -10,6 +10,7 @@ from worker.clustering.state import (
 from worker.jit import hot_step, step
 
 _RINGS = 160  # around a ball, four to each doubling of the radius
+_RING_WIDTH = math.log(2) / 4
 
 
 @step
@@ -24,15 +25,21 @@ def first_moat(
         _climb(work, count, center, neighbours)
     _count_rings(work, count, center)
     within = work.counts[0]
-    # Points may lie on a line or a sheet, so a ball's volume is not trusted to grow any faster.
-    growth = 0.25 * (1.0 if len(center) == 1 else 1.5)
-    best, cut = 0.0, 0.0
-    for ring in range(_RINGS):
+    best, cut, depth = 0.0, 0.0, 0.0
+    for ring in range(1, _RINGS):
         core, nats = within[ring], 0.0
-        if core < 3 or (core == within[ring - 1] and ring > 0):
+        depth += (
+            (within[ring - 1] + core) / 2 * _RING_WIDTH
+        )  # its points' log distances to the edge
+        if core < 3 or core == within[ring - 1]:
             continue
+        # Points may lie on a line or a sheet, so the ball's own tell how fast its volume grows.
+        dimensions = min((core + 4.0) / (depth + 3.0), len(center), 4.0)
         for width in (2, 4, 6, 10):
-            moat, ratio = within[ring + width] - core, 2.0 ** (growth * width) - 1.0
+            moat, ratio = (
+                within[ring + width] - core,
+                math.exp(dimensions * width * _RING_WIDTH) - 1.0,
+            )
             if moat <= core * min(0.25, ratio / 8) and count - core - moat >= beyond * (
                 1 + moat / 4
             ):

@@ -53,7 +53,7 @@ def update(model: Model, slot: int, resting_gain: float) -> None:
             level[feature] += trend[feature] + gain * miss
             trend[feature] += trend_gain * miss
             error += (miss * vectors[PRECISION, feature]) ** 2
-        cluster.errors[tracker] = 0.85 * cluster.errors[tracker] + error * (1 + _HANDICAP * tracker)
+        cluster.errors[tracker] = 0.8 * cluster.errors[tracker] + error * (1 + _HANDICAP * tracker)
         if cluster.errors[tracker] < cluster.errors[best]:
             best = tracker
     cluster.tracker = best

@@ -14,26 +14,45 @@ from worker.jit import step
 
 @step
 def is_background(model: Model, slot: int) -> bool:
-    """Noise is a thin group that spreads around, or up to, a much tighter cluster."""
-    features = model.vectors.shape[2]
-    if model.clusters[slot].gap < 3.0:
+    """Noise is a thin, steady group that spreads around, or up to, a much tighter cluster."""
+    cluster, features = model.clusters[slot], model.vectors.shape[2]
+    if cluster.gap < (8.0 if cluster.active else 3.0) or _comes_in_runs(model, slot):
         return False
-    reach, wider = (4.0, pairs.FAR_WIDER) if model.clusters[slot].active else (20.0, 2.5)
+    reach = 3.5 * features + (4.0 if cluster.active else 20.0)
+    # The more of the stream it has, the wider it must be to count as noise.
+    wider = max(40.0 / cluster.gap, pairs.FAR_WIDER if cluster.active else 2.5)
     for other in range(model.header[0].count):
         if model.clusters[other].active and other != slot:
             distance = tracking.squared_distance(model, slot, model.vectors[other, CENTER])
-            if distance < 3.5 * features + reach and pairs.wider_by(model, slot, other) > wider:
+            if distance < reach and pairs.wider_by(model, slot, other) > wider:
                 return True
     return False
 
 
 @step
+def _comes_in_runs(model: Model, slot: int) -> bool:
+    adjacent = 0
+    for back in range(11):
+        pause = samples.stamp(model, slot, back, RECORD) - samples.stamp(
+            model, slot, back + 1, RECORD
+        )
+        adjacent += pause == 1
+    return adjacent >= 9
+
+
+@step
 def is_fringe(model: Model, candidate: int, slot: int) -> bool:
-    """A long cluster's tip or a skewed one's tail is dense among the outliers, but rare."""
-    at_tip = tracking.squared_distance(model, slot, model.vectors[candidate, CENTER])
-    at_tail = tracking.squared_distance(model, candidate, model.vectors[slot, CENTER])
-    rare = model.clusters[candidate].gap > 6.0 * model.clusters[slot].gap
-    return bool(rare and (at_tip < 2.0 * model.clusters[slot].gate or at_tail < 12.0))
+    """A long cluster's tip or a skewed one's tail is dense among the outliers.
+
+    But it is rare beside the cluster, and it starts where the cluster's core ends.
+    """
+    found, cluster = model.clusters[candidate], model.clusters[slot]
+    if found.gap < 5.0 * cluster.gap:
+        return False
+    for row in model.samples[candidate, : found.taken]:
+        if tracking.squared_distance(model, slot, row) < 1.6 * cluster.core:
+            return True
+    return False
 
 
 @step

@@ -26,7 +26,7 @@ def is_repeat(model: Model, point: Floats) -> bool:
         same &= point[feature] == model.scales[PREVIOUS, feature]
         model.scales[PREVIOUS, feature] = point[feature]
     header.repeats = header.repeats + 1 if same else 0
-    return bool(header.repeats % 16 != 0 and header.repeats < 64)
+    return bool(header.repeats > 0 and (header.repeats < 128 or header.repeats % 8 != 0))
 
 
 @hot_step
@@ -55,12 +55,12 @@ def measure(model: Model, work: Work) -> None:
         _sort(values)
         grain, commonest = _grain(values)
         spread = _spread(values)
-        if spread == 0.0:  # constant for now, which says nothing new
-            spread, grain = model.scales[SPREAD, feature], model.scales[GRAIN, feature]
-        model.scales[SPREAD, feature], model.scales[GRAIN, feature] = spread, grain
-        # Where one value prevails, the rare others are its tail, not outliers each.
-        least = (0.5 * grain) ** 2 + (max(2 * commonest - 1, 1e-9) * spread) ** 2
-        model.scales[LEAST_VARIANCE, feature] = least + 1e-300
+        if spread > 0.0:  # a feature that is constant for now says nothing new
+            # Where one value prevails, the rare others are its tail, not outliers each.
+            model.scales[GRAIN, feature] = max(grain, 2.0 * spread * (2.0 * commonest - 1.0))
+            model.scales[SPREAD, feature] = spread
+        floor = 0.5 * model.scales[GRAIN, feature] + 1e-9 * model.scales[SPREAD, feature]
+        model.scales[LEAST_VARIANCE, feature] = floor**2 + 1e-300
 
 
 @step

@@ -59,7 +59,7 @@ def _ran_into(model: Model, slot: int, other: int) -> bool:
         speed += one[VELOCITY, feature] ** 2 / variance
     steps = min(max(closing / speed, -32.0), 64.0) if speed > 0.0 else 0.0
     closest = distance - 2 * steps * closing + steps * steps * speed
-    return bool(closest < 16.0 + 0.2 * one.shape[1])
+    return bool(closest < 20.0 + 0.3 * one.shape[1])
 
 
 @step
