@@ -44,13 +44,13 @@ def _comes_in_runs(model: Model, slot: int) -> bool:
 def is_fringe(model: Model, candidate: int, slot: int) -> bool:
     """A long cluster's tip or a skewed one's tail is dense among the outliers.
 
-    But it is rare beside the cluster, and it starts where the cluster's core ends.
+    But it is rare beside the cluster, and it starts at the cluster's edge.
     """
     found, cluster = model.clusters[candidate], model.clusters[slot]
     if found.gap < 5.0 * cluster.gap:
         return False
     for row in model.samples[candidate, : found.taken]:
-        if tracking.squared_distance(model, slot, row) < 1.6 * cluster.core:
+        if tracking.squared_distance(model, slot, row) < 1.2 * cluster.gate:
             return True
     return False
 
