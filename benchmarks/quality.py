@@ -31,7 +31,7 @@ from worker.experiments.scores import (
     windowed_ari,
 )
 
-FIRST_SEED = 10_000  # the seeds below it are for tuning
+FIRST_SEED = 20_000  # the seeds below it are for tuning
 RULES = {"default": EStream, "paper": partial(EStream, rules="paper")}
 FEATURES = (2, 10, 50)
 PEER_SEEDS = 5  # of the random scenarios, where the peers are slow
