@@ -41,7 +41,7 @@ def _oneness(model: Model, work: Work, first: int, second: int) -> float:
     if distance**2 < 2.25 + 0.08 * model.vectors.shape[2]:
         return 12.0 if ratio < pairs.FAR_WIDER else -math.inf
     # A tight cluster may sit on a wide one's slope; but a wide and thin one is only a tail.
-    if distance > 5.0 + 1.5 * math.sqrt(model.vectors.shape[2]) or (ratio > 2.0 and thinner < 2.5):
+    if distance > 4.0 + 1.5 * math.sqrt(model.vectors.shape[2]) or (ratio > 2.0 and thinner < 2.5):
         return -math.inf
     count = samples.gather_pair(model, work, first, second, _RECENT)
     pairs.line_up(model, work, first, second, count)

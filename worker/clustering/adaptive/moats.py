@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from worker.clustering.adaptive import valleys
 from worker.clustering.adaptive.layout import Work
 from worker.clustering.state import (
@@ -36,13 +38,13 @@ def first_moat(
         # Points may lie on a line or a sheet, so the ball's own tell how fast its volume grows.
         dimensions = min((core + 4.0) / (depth + 3.0), len(center), 4.0)
         for width in (2, 4, 6, 10):
+            if within[ring + width] > 1.25 * core:
+                break
             moat, ratio = (
                 within[ring + width] - core,
                 math.exp(dimensions * width * _RING_WIDTH) - 1.0,
             )
-            if moat <= core * min(0.25, ratio / 8) and count - core - moat >= beyond * (
-                1 + moat / 4
-            ):
+            if moat <= core * ratio / 8 and count - core - moat >= beyond * (1 + moat / 4):
                 nats = max(nats, valleys.evidence(core, moat, ratio))
         if best >= enough and nats < 0.8 * best:
             break
@@ -77,8 +79,9 @@ def _count_rings(work: Work, count: int, center: Floats) -> None:
     for ring in range(_RINGS + 16):
         within[ring] = 0.0
     for index in range(count):
-        fraction, exponent = math.frexp(_square_between(work.points[index], center) + 1e-12)
-        ring = min(2 * exponent + (fraction > 0.7071) + 80, _RINGS - 1)
+        # A double's exponent and first bit are twice its logarithm, near enough.
+        bits = np.float64(_square_between(work.points[index], center) + 1e-12).view(np.int64)
+        ring = min((bits >> 51) - 2 * (1023 - 41), _RINGS - 1)
         work.line[index] = ring
         within[ring] += 1.0
     for ring in range(1, _RINGS + 16):

@@ -24,11 +24,13 @@ def find(model: Model, work: Work, slot: int) -> int:
     fresh, alert = model.clusters[slot].fresh, model.clusters[slot].alert
     parted = _find_in_histograms(model, work, slot) if fresh % REVIEW_EVERY == 0 else 0
     if fresh <= alert:
-        windows = (48, 0) if fresh % 32 else (80, 144) if fresh % 64 else (80, SAMPLE)
+        windows = (48, 0) if fresh % 32 else (80, 0) if fresh % 64 else (80, 160)
     elif fresh % REVIEW_EVERY == 0:
-        windows = (SAMPLE if fresh < 512 or fresh % 512 == 0 else 96, 0)
+        windows = (96, 0)
     else:
         return 0
+    if fresh % (128 if fresh < 512 else 512) == 64:
+        windows = (windows[0], SAMPLE)
     for window in windows:
         if window and not parted:
             parted = _find_in_sample(model, work, slot, window)
@@ -48,7 +50,8 @@ def _find_in_sample(model: Model, work: Work, slot: int, most: int) -> int:
         return count
     # Two parts that take turns can look like one that darts about, and that blurs the valley.
     if (
-        model.clusters[slot].tracker
+        model.clusters[slot].tracker >= 2
+        and most < SAMPLE
         and _parts(model, work, slot, samples.gather_in_place(model, work, slot, most))
         and _mixing(work, count) == 1.0
     ):
@@ -64,12 +67,12 @@ def _parts(model: Model, work: Work, slot: int, count: int) -> bool:
     samples.standardize(model, work, count)
     # Radii that have grown are evidence of their own.
     needed = _needed_evidence(cluster.taken) - 4.0 * (cluster.size - cluster.anchor_size > 0.2)
-    directions = 8 if count > 200 else 4 if count > 128 else 2
-    nats = valleys.best_line_cut(work, count, directions, 0.6 * needed)
-    if nats < needed and count > 128:
+    directions = 8 if count > 160 else 2
+    nats = valleys.best_line_cut(work, count, directions, needed * (0.6 if count <= 96 else 1.0))
+    if nats < needed and count > 160:
         nats, ring = moats.first_moat(work, count, 0, 8, needed, LEAST_PART)
         valleys.mark_sides(work, count, ring)
-    if nats > 0.6 * needed:
+    if nats > 0.6 * needed and count <= 96:
         cluster.alert = max(cluster.alert, cluster.fresh + 32)
     return bool(nats >= needed and nats * _mixing(work, count) >= needed)
 

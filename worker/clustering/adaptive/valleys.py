@@ -42,7 +42,7 @@ def _may_have_valley(bins: Floats, work: Work, least: float) -> bool:
         surface = min(left[index], highest)
         if surface > smooth[index]:
             water, level = water + surface - smooth[index], level + surface
-            if max(water**2 / (3 * level), (surface - smooth[index]) ** 2 / surface) > 0.6 * least:
+            if max(water**2 / (3 * level), (surface - smooth[index]) ** 2 / surface) > 0.8 * least:
                 return True
         else:
             water = level = 0.0
@@ -58,7 +58,12 @@ def best_valley(bins: Floats, work: Work, least: float) -> tuple[float, float]:
     totals[0] = 0.0
     for index in range(BINS):
         totals[index + 1] = totals[index] + bins[index]
-    best, position = 0.0, 0.0
+    best, position = 0.5 * least, math.nan
+    first, last = 0, BINS - 1  # a valley lies between bins that hold something
+    while bins[first] == 0.0:
+        first += 1
+    while bins[last] == 0.0:
+        last -= 1
     for peak_width in (1, 2, 4, 7):
         left[0] = right[BINS] = 0.0  # the highest peak that ends by an edge, or starts from it
         for edge in range(1, BINS + 1):
@@ -69,7 +74,7 @@ def best_valley(bins: Floats, work: Work, least: float) -> tuple[float, float]:
             )
         for width in (1, 2, 3, 5, 7, 9):
             ratio = width / peak_width
-            for start in range(1, BINS - width):
+            for start in range(first + 1, last - width + 1):
                 peak, gap = (
                     min(left[start], right[start + width]),
                     totals[start + width] - totals[start],
@@ -80,7 +85,7 @@ def best_valley(bins: Floats, work: Work, least: float) -> tuple[float, float]:
                     nats = evidence(peak, gap, ratio)
                     if nats > best:
                         best, position = nats, (start + width / 2) * (2 * REACH / BINS) - REACH
-    return best, position
+    return (0.0, 0.0) if math.isnan(position) else (best, position)
 
 
 @step
