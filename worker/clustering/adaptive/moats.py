@@ -81,7 +81,7 @@ def _count_rings(work: Work, count: int, center: Floats) -> None:
     for index in range(count):
         # A double's exponent and first bit are twice its logarithm, near enough.
         bits = np.float64(_square_between(work.points[index], center) + 1e-12).view(np.int64)
-        ring = min((bits >> 51) - 2 * (1023 - 41), _RINGS - 1)
+        ring = min(int(bits >> 51) - 2 * (1023 - 41), _RINGS - 1)
         work.line[index] = ring
         within[ring] += 1.0
     for ring in range(1, _RINGS + 16):
