@@ -189,6 +189,12 @@ def test_a_bad_time_rejects_its_row(read, text):
     assert read(f"x,timestamp\n1,2024-01-31\n2,{text}\n").rejects == [(3, "timestamp")]
 
 
+@pytest.mark.parametrize("text", ["45322.5", "20240131"])
+def test_dates_written_as_numbers_are_not_taken_for_seconds(read, text):
+    with pytest.raises(FixInputError, match=f"{text} could be seconds or"):
+        read(f"x,timestamp\n1,{text}\n")
+
+
 def test_a_late_date_settles_the_order_of_day_and_month(read):
     result = read("x,timestamp\n" + "1,02/01/2024 12:00\n" * 2000 + "1,01/31/2024 12:00\n")
     assert (result.rows.timestamps[0], result.table.time_span[0]) == (NOON + 86_400_000, NOON)

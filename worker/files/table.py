@@ -13,6 +13,7 @@ from worker.files.layout import Layout
 from worker.files.parser import Parser
 from worker.files.records import read_records, sniff_separator
 from worker.files.rows import Rows
+from worker.files.times import refuse_dates_as_numbers
 
 SAMPLE_ROWS = 1_000
 
@@ -37,6 +38,8 @@ class Table:
             for rows in parser.batches(r for r in records if r.line >= layout.first_line):
                 self._keep(rows)
         self.rejects, self.reject_count = parser.rejects, parser.reject_count
+        if self.time_span:
+            refuse_dates_as_numbers(*self.time_span)
         if not self._positions:
             cause = self.rejects[0] if self.rejects else "there is only a header"
             raise FixInputError(f"no valid row: {cause}")

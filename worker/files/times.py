@@ -19,6 +19,7 @@ SPELLED = re.compile(
     r"\s*(Z|UTC|GMT)?\s*(?P<offset>[+-][\d:]+)?)?"
 )
 NAMED_MONTHS = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
+DATES_AS_NUMBERS = {"spreadsheet dates": (25_569, 73_051), "dates such as 20240131": (19e6, 21e6)}
 
 
 class Times:
@@ -58,6 +59,16 @@ class Times:
         if not (match := SPELLED.fullmatch(text)):
             raise ValueError(text)
         return datetime.combine(_date(match["date"], self._order or "%d %m %Y"), _clock(match))
+
+
+def refuse_dates_as_numbers(earliest: int, latest: int) -> None:
+    """Read as seconds, such dates would all fall in 1970."""
+    for what, (least, most) in DATES_AS_NUMBERS.items():
+        if least <= earliest / 1000 and latest / 1000 <= most:
+            raise FixInputError(
+                f"times such as {earliest / 1000:.10g} could be seconds or {what}; "
+                "write dates as 2024-01-31"
+            )
 
 
 def _from_number(number: float) -> int:
