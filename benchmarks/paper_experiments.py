@@ -1,6 +1,7 @@
 """Section 4 of the E-Stream paper, for both sets of rules and HPStream: tables and one plot."""
 
 import argparse
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -112,6 +113,7 @@ def plot(panels: list[Panel], path: Path) -> None:
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # hundreds of models would each give advice
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, required=True, metavar="DIR", help="for the plot")
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED, help="tune on lower ones")

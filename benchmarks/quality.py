@@ -1,6 +1,7 @@
 """How true the clusters and events are, for both sets of rules and river's peers, in Markdown."""
 
 import argparse
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import pairwise, product
@@ -247,6 +248,7 @@ TABLES = {
 }
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # hundreds of models would each give advice
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--data", type=Path, metavar="DIR", help="labelled .csv or .csv.gz streams")
