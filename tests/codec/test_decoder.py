@@ -233,3 +233,29 @@ def test_a_wrong_path_lists_the_numeric_fields(shared_data):
     schema = load_schema(shared_data / "avro" / "debezium_mysql_envelope.avsc")
     with pytest.raises(FixSettingsError, match=r"'after.wait'.*before.id.*after.weight"):
         Decoder(schema, Fields(("after.wait",)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "text"),
+    [
+        ("string", "naïve", "naïve"),
+        ("boolean", True, "true"),
+        ("long", -7, "-7"),
+        ("float", 0.1, "0.1"),
+        ("double", math.nan, None),
+        ({"type": "enum", "name": "E", "symbols": ["a", "b"]}, "b", "b"),
+        (
+            {"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2},
+            Decimal("1.50"),
+            "1.50",
+        ),
+        ({"type": "long", "logicalType": "timestamp-millis"}, 2**62, str(2**62)),
+    ],
+)
+def test_labels_and_groups_of_any_type_become_text(kind, value, text):
+    schema = parse_schema(record("R", x="int", inner=record("I", y=["null", kind])))
+    decoder = Decoder(schema, Fields(("x",), label="inner.y", group="x"))
+    messages = [avro(schema.parsed, {"x": 3, "inner": {"y": y}}) for y in (value, None)] + [b"\2\2"]
+    decoded = decoder.decode(messages, np.zeros(3, np.int64), (1,))
+    assert decoder.texts("label", messages, decoded) == [text, None, None]
+    assert decoder.texts("group", messages, decoded) == ["3", "3", None]

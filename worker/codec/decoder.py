@@ -7,8 +7,9 @@ import numpy as np
 
 from worker.clustering.parameters import MAX_FEATURES
 from worker.codec import scan
-from worker.codec.plan import Fields, make_plan
+from worker.codec.plan import TAGS, Fields, make_plan
 from worker.codec.schemas import SINGLE_OBJECT_MARKER, Schema
+from worker.codec.tags import NO_TAG, spell_out
 from worker.codec.wire import Bytes, Floats, Integers
 from worker.errors import FixSettingsError
 
@@ -25,6 +26,7 @@ class Decoded(NamedTuple):
     id_text: Bytes
     id_spans: Integers
     faults: Integers  # scan.VALID, or what is wrong
+    tags: Integers  # for `Decoder.texts`
 
 
 class Reject(NamedTuple):
@@ -44,7 +46,15 @@ class Decoder:
 
     def decode(self, messages: Sequence[bytes], timestamps: Integers, widths: Widths) -> Decoded:
         """Empty `widths` match no message."""
-        return Decoded(*self._scan(messages, timestamps.copy(), widths)[:5])
+        return Decoded(*self._scan(messages, timestamps.copy(), widths)[:6])
+
+    def texts(self, role: str, messages: Sequence[bytes], decoded: Decoded) -> list[str | None]:
+        """Each message's label or group. None where it has none, or was rejected."""
+        if not self._plan.tag_types:
+            return [None] * len(messages)
+        places = decoded.tags[:, TAGS.index(role)].copy()
+        places[decoded.faults != scan.VALID, 0] = NO_TAG
+        return spell_out(b"".join(messages), places, self._plan.tag_types)
 
     def widths_of(self, message: bytes) -> Widths:
         """The widths that would make a message valid, or () where none would."""
@@ -106,6 +116,7 @@ class Decoder:
             id_text=np.empty(len(data) + _LONGEST_INTEGER * count, np.uint8),
             id_spans=np.empty((count, 2), np.int64),
             faults=np.empty(count, np.int64),
+            tags=np.full((count, len(TAGS) if self._plan.tag_types else 0, 3), NO_TAG),
             culprits=np.zeros(count, np.int64),
             widths=np.empty(len(self._paths), np.int64),
             stack=np.empty((scan.MAX_DEPTH, 2), np.int64),

@@ -18,6 +18,8 @@ UNION, JUMP, CALL, RETURN, FIRST_ITEM, NEXT_ITEM = range(8, 14)
 DOUBLES = 14  # a whole array of doubles: the usual features, worth an instruction of its own
 NO_FEATURE = 15  # a union took a branch without a wanted feature
 
+TAGS = ("label", "group")  # values that are only located, and later spelt out in Python
+
 INSTRUCTION = np.dtype(
     [
         ("code", "i4"),
@@ -26,6 +28,7 @@ INSTRUCTION = np.dtype(
         ("divisor", "f8"),  # of a decimal
         ("per_millisecond", "i4"),  # not 0 for the record's time
         ("is_id", "?"),
+        ("tags", "u1"),  # a bit for each of TAGS that this value is
     ],
     align=True,
 )
@@ -43,6 +46,7 @@ _CODES = {
 }
 _PER_MILLISECOND = {"micros": 1000, "nanos": 1_000_000}
 _WHAT_FITS = {"features": "numeric", "id": "text or integer", "time": "long or timestamp"}
+_WHAT_FITS |= dict.fromkeys(TAGS, "text, enum or numeric")
 
 
 @dataclass(frozen=True)
@@ -52,11 +56,14 @@ class Fields:
     features: tuple[str, ...]
     id: str | None = None
     time: str | None = None
+    label: str | None = None
+    group: str | None = None
 
 
 class Plan(NamedTuple):
     instructions: NDArray[Any]
     arrays: frozenset[int]  # the feature paths that give any number of values
+    tag_types: dict[int, dict[str, Any]]  # by the instruction's address
 
 
 class _Want(NamedTuple):
@@ -70,9 +77,7 @@ _Wants = dict[_Want, tuple[str, ...]]  # each with the part of its path that is 
 
 def make_plan(schema: Schema, fields: Fields) -> Plan:
     wants = [_Want("features", path, number) for number, path in enumerate(fields.features)]
-    wants += [
-        _Want(role, path) for role, path in (("id", fields.id), ("time", fields.time)) if path
-    ]
+    wants += [_Want(role, path) for role in ("id", "time", *TAGS) if (path := vars(fields)[role])]
     planner = _Planner(schema)
     found = planner.walk(schema.parsed, {want: tuple(want.path.split(".")) for want in wants})
     for want in wants:
@@ -115,6 +120,8 @@ def _is_decimal(node: dict[str, Any]) -> bool:
 
 
 def _fits(node: dict[str, Any], role: str) -> bool:
+    if role in TAGS:
+        return node["type"] in ("string", "enum") or _fits(node, "features")
     if role == "features":
         return node["type"] in ("boolean", "int", "long", "float", "double") or _is_decimal(node)
     return node["type"] in (("string", "int", "long") if role == "id" else ("long",))
@@ -128,6 +135,7 @@ class _Planner:
         self._code: list[dict[str, Any]] = []
         self._calls: list[tuple[int, str]] = []
         self._arrays: set[int] = set()
+        self._tag_types: dict[int, dict[str, Any]] = {}
 
     def walk(self, node: Any, wants: _Wants) -> set[_Want]:
         if not wants and isinstance(node, str) and node in self._schema.named:
@@ -154,7 +162,7 @@ class _Planner:
                 self._emit(RETURN)
             self._code[call]["argument"] = addresses[name]
         rows = [tuple(row.get(name, 0) for name in INSTRUCTION.names or ()) for row in self._code]
-        return Plan(np.array(rows, INSTRUCTION), frozenset(self._arrays))
+        return Plan(np.array(rows, INSTRUCTION), frozenset(self._arrays), self._tag_types)
 
     def _emit(self, code: int, **details: Any) -> int:
         self._code.append({"code": code, "feature": -1, **details})
@@ -206,6 +214,9 @@ class _Planner:
             want.role: want for want, rest in wants.items() if not rest and _fits(node, want.role)
         }
         unit = str(node.get("logicalType")).rpartition("-")[2]
+        tags = sum(1 << bit for bit, role in enumerate(TAGS) if role in met)
+        if tags:
+            self._tag_types[len(self._code)] = node
         self._emit(
             _CODES[node["type"]],
             argument=len(node["symbols"]) if node["type"] == "enum" else node.get("size", 0),
@@ -213,5 +224,6 @@ class _Planner:
             divisor=10.0 ** node.get("scale", 0) if _is_decimal(node) else 1.0,
             per_millisecond=_PER_MILLISECOND.get(unit, 1) if "time" in met else 0,
             is_id="id" in met,
+            tags=tags,
         )
         return set(met.values())

@@ -30,6 +30,7 @@ class Target(NamedTuple):
     id_text: Bytes
     id_spans: Integers  # (record, 2): start and end in id_text; the start is NO_ID for null
     faults: Integers
+    tags: Integers  # (record, tag, 3): the instruction's address, and the value's start and end
     culprits: Integers  # the feature path at fault
     widths: Integers  # how many values each path gave in the latest record
     stack: Integers  # (depth, 2): a return address, or a block's items left and last position
@@ -62,7 +63,10 @@ def _run(source: Source, target: Target, record: int) -> int:
         code, argument = instruction.code, instruction.argument
         address += 1
         if code <= plan.FIXED:
-            position = _value(data, position, end, instruction, source, target, record)
+            start = position
+            position = _value(data, start, end, instruction, source, target, record)
+            if instruction.tags:
+                _locate(target.tags[record], instruction.tags, address - 1, start, position)
         elif code == plan.UNION:
             branch, position = wire.read_long(data, position, end)
             if not 0 <= branch < argument:
@@ -96,6 +100,13 @@ def _run(source: Source, target: Target, record: int) -> int:
             stack[depth, 0], stack[depth, 1] = left, position
             address, depth = (address, depth + 1) if left else (argument, depth)
     return NOT_AVRO
+
+
+@hot_step
+def _locate(tags: Integers, wanted: int, address: int, start: int, end: int) -> None:
+    for tag in range(len(tags)):
+        if wanted >> tag & 1:
+            tags[tag, 0], tags[tag, 1], tags[tag, 2] = address, start, end
 
 
 @hot_step

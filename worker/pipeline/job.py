@@ -1,6 +1,6 @@
 """What all partitions of an application share: the settings, made ready for use."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from worker.clustering.model import EStream
@@ -15,8 +15,8 @@ from worker.settings import InputSettings, Settings
 class Job:
     def __init__(self, settings: Settings) -> None:
         given = settings.input
-        schema = load_schema(given.schema_file) if given.schema_file else builtin_schema("point")
-        fields = _fields(schema, given)
+        schema, fields = input_format(given)
+        fields = replace(fields, label=None)
         self.topic = settings.topic
         self.input = given
         self.decoder = Decoder(schema, fields, given.dimensions)
@@ -46,9 +46,11 @@ class Job:
         return EStream(**self._parameters)
 
 
-def _fields(schema: Schema, given: InputSettings) -> Fields:
+def input_format(given: InputSettings) -> tuple[Schema, Fields]:
+    schema = load_schema(given.schema_file) if given.schema_file else builtin_schema("point")
     if schema.header == builtin_schema("point").header:
-        return Fields(given.features or ("features",), given.id or "id", given.time)
+        features = given.features or ("features",)
+        return schema, Fields(features, given.id or "id", given.time, given.label or "label")
     if not given.features:
         raise FixSettingsError(f"this schema needs --features; {list_fields(schema, 'features')}")
-    return Fields(given.features, given.id, given.time)
+    return schema, Fields(given.features, given.id, given.time, given.label)
