@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.broker import NoBrokerError, running_broker
+from tests.browser import CHROMIUM, opened
 from tests.site import Site
 
 settings.register_profile(
@@ -41,3 +42,10 @@ def brokers():
 def site(brokers, tmp_path):
     with Site(brokers, tmp_path) as site:
         yield site
+
+
+@pytest.fixture
+def browse():
+    if not CHROMIUM:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on the PATH")
+    return opened

@@ -2,16 +2,21 @@
 
 import io
 import json
+import logging
 import subprocess
 import sys
 import time
 import uuid
-from contextlib import closing
+from contextlib import closing, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import fastavro
+import pytest
+import structlog
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
+
+from worker.cli.app import main
 
 ROOT = Path(__file__).parents[1]
 ESTREAM = [sys.executable, "-m", "worker"]
@@ -21,6 +26,17 @@ POINT = fastavro.parse_schema(json.loads((ROOT / "schemas" / "point.avsc").read_
 def estream(*arguments, **options):
     command = [*ESTREAM, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+
+
+def in_process(*arguments, status=0):
+    """As `estream`, without the seconds that a new process takes to load its libraries."""
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+        main(list(map(str, arguments)))
+    structlog.reset_defaults()
+    logging.getLogger("worker").handlers, logging.getLogger("worker").propagate = [], True
+    assert (ended.value.code or 0) == status, err.getvalue()
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
 
 
 def avro(schema, record):

@@ -34,9 +34,9 @@ def _names(names: Any) -> Any:
     return names
 
 
-def _start(start: Any) -> Any:
+def parse_start(start: Any) -> Start:
     if start in ("earliest", "latest"):
-        return start
+        return "earliest" if start == "earliest" else "latest"
     try:
         moment = datetime.fromisoformat(str(start))
     except ValueError:
@@ -75,7 +75,7 @@ class InputSettings(_Section):
 
 class RunSettings(_Section):
     name: TopicName | None = None
-    start: Annotated[Start, BeforeValidator(_start)] = Field(default="earliest", alias="from")
+    start: Annotated[Start, BeforeValidator(parse_start)] = Field(default="earliest", alias="from")
     until_end: bool = False
 
 

@@ -1,6 +1,6 @@
 """What each format version stored must open in every later release. Never rewrite a sample.
 
-Each holds the paper's first 300 points, and one bad record after them.
+Each `.json.gz` holds the paper's first 300 points, and one bad record after them.
 """
 
 import gzip
@@ -14,6 +14,7 @@ from tests.pipeline.test_partition import Bench
 from tests.site import point
 from worker import EStream
 from worker.codec.schemas import builtin_schema
+from worker.commission import Commission
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.json.gz")), ids=lambda path: path.name)
@@ -40,3 +41,10 @@ def test_a_worker_goes_on_from_stored_state(sample):
 def test_output_records_read_as_they_did(sample, output):
     message, record = sample[output]
     assert builtin_schema(output).decode(b64decode(message)) == record
+
+
+def test_a_saved_commission_opens_whole():
+    commission = Commission.load(Path(__file__).parent / "1-commission.npz")
+    assert commission.features.tolist() == ["x0", "x1", "x2"]
+    assert commission.predict([[0, 0, 0], [6, 6, 6], [12, 12, 12]]).tolist() == ["a", "b", "c"]
+    assert commission.transform(commission.members).sum() == pytest.approx(-0.08363174)

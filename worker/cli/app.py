@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from worker.cli import demo, produce, run, tail
+from worker.cli import compare, demo, produce, run, tail
 from worker.errors import EStreamError
 
 app = typer.Typer(
@@ -28,13 +28,15 @@ def _top(
         raise typer.Exit
 
 
-for command in (demo.demo, run.run, produce.produce, tail.tail):
+for command in (demo.demo, run.run, produce.produce, tail.tail, compare.compare):
     app.command()(command)
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="estream", standalone_mode=False))
+        sys.exit(
+            app(arguments or sys.argv[1:] or ["--help"], prog_name="estream", standalone_mode=False)
+        )
     except typer.TyperException as error:
         _fail(error.format_message(), error.exit_code)
     except EStreamError as error:

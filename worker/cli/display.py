@@ -8,6 +8,7 @@ from typing import Any
 
 from confluent_kafka import Message
 
+from worker.cli.terminal import printable
 from worker.codec.schemas import builtin_schema
 from worker.errors import FixInputError
 from worker.kafka.messages import headers_of
@@ -47,7 +48,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, list):
         return " + ".join(map(_cluster, value)) or "-"
     text = "-" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
-    return text if text.isprintable() else repr(text)  # a record must not steer the terminal
+    return printable(text)
 
 
 def _cluster(cluster: Row) -> str:

@@ -2,6 +2,8 @@
 
 import gc
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import Event, Timer
 from typing import TYPE_CHECKING
 
@@ -22,20 +24,27 @@ def stop_on_signals() -> Event:
     return stop
 
 
-def prepare(job: "Job") -> None:
-    """Compile before joining the group, so that no partition waits for it."""
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Explains the wait, if there is one."""
     import structlog
-
-    from worker.pipeline.warm_up import warm_up
 
     notice = Timer(
         2.0, structlog.get_logger().info, ["compiling, for about a minute; later starts skip this"]
     )
     notice.start()
     try:
-        warm_up(job)
+        yield
     finally:
         notice.cancel()
+
+
+def prepare(job: "Job") -> None:
+    """Compile before joining the group, so that no partition waits for it."""
+    from worker.pipeline.warm_up import warm_up
+
+    with compiling():
+        warm_up(job)
     # A batch is many short-lived objects without cycles, which would set off the collector.
     gc.freeze()
     gc.set_threshold(200_000)

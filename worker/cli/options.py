@@ -11,24 +11,30 @@ if TYPE_CHECKING:
     from worker.settings import Settings
 
 
-def _option(name: str, metavar: str | None, text: str) -> Any:
+def option(name: str, metavar: str | None, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, show_default=False)
 
 
 Text = str | None
-Brokers = Annotated[Text, _option("--brokers", "HOST:PORT", "Default: localhost:9092.")]
-Properties = Annotated[list[str] | None, _option("-X", "KEY=VALUE", "A librdkafka property.")]
-Topic = Annotated[Text, _option("--topic", "TOPIC", "The input topic.")]
-Name = Annotated[Text, _option("--name", "NAME", "The application. Default: TOPIC-estream.")]
-Schema = Annotated[Path | None, _option("--schema", "FILE", "The input's Avro schema.")]
-Features = Annotated[Text, _option("--features", "A,B.C", "The fields to cluster on.")]
-Label = Annotated[Text, _option("--label", "FIELD", "A known class; the model never sees it.")]
-Id = Annotated[Text, _option("--id", "FIELD", "The record's id.")]
-Time = Annotated[Text, _option("--time", "FIELD", "The record's time.")]
-From = Annotated[Text, _option("--from", "earliest|latest|TIME", "Where to start.")]
-UntilEnd = Annotated[bool, _option("--until-end", None, "Stop at the end seen at the start.")]
-Config = Annotated[Path | None, _option("--config", "FILE", "Settings, in TOML.")]
-Set = Annotated[list[str] | None, _option("--set", "SECTION.KEY=VALUE", "One setting.")]
+Brokers = Annotated[Text, option("--brokers", "HOST:PORT", "Default: localhost:9092.")]
+Properties = Annotated[list[str] | None, option("-X", "KEY=VALUE", "A librdkafka property.")]
+Topic = Annotated[Text, option("--topic", "TOPIC", "The input topic.")]
+Name = Annotated[Text, option("--name", "NAME", "The application. Default: TOPIC-estream.")]
+Schema = Annotated[Path | None, option("--schema", "FILE", "The input's Avro schema.")]
+Features = Annotated[Text, option("--features", "A,B.C", "The fields to cluster on.")]
+Label = Annotated[Text, option("--label", "FIELD", "A known class; the model never sees it.")]
+Id = Annotated[Text, option("--id", "FIELD", "The record's id.")]
+Time = Annotated[Text, option("--time", "FIELD", "The record's time.")]
+From = Annotated[Text, option("--from", "earliest|latest|TIME", "Where to start.")]
+UntilEnd = Annotated[bool, option("--until-end", None, "Stop at the end seen at the start.")]
+First = Annotated[Text, option("--from", "OFFSET|TIME", "The range's start. Or 0:15,1:40.")]
+Last = Annotated[Text, option("--to", "OFFSET|TIME", "The first record beyond the range.")]
+Partitions = Annotated[Text, option("--partitions", "0,1", "Default: all.")]
+Output = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
+Overwrite = Annotated[bool, option("--overwrite", None, "Replace earlier results there.")]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: one for each core.")]
+Config = Annotated[Path | None, option("--config", "FILE", "Settings, in TOML.")]
+Set = Annotated[list[str] | None, option("--set", "SECTION.KEY=VALUE", "One setting.")]
 
 _SETTING_OF = {
     "brokers": "kafka.brokers",

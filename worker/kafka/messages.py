@@ -33,7 +33,7 @@ def fetch(consumer: Consumer, most: int, seconds: float) -> Fetched:
             if _is_end(message):
                 positions[message.partition()] = message.offset()
         messages = [message for message in messages if not message.error()]
-    groups = _by_partition(messages)
+    groups = by_partition(messages)
     for number, group in groups.items():
         positions[number] = max(positions.get(number, 0), (group[-1].offset() or 0) + 1)
     return Fetched(groups, positions)
@@ -75,7 +75,7 @@ def _is_end(message: Message) -> bool:
     return False
 
 
-def _by_partition(messages: list[Message]) -> dict[int, list[Message]]:
+def by_partition(messages: list[Message]) -> dict[int, list[Message]]:
     # A partition's messages come in long runs, so they can be moved a run at a time.
     numbers = np.fromiter(map(Message.partition, messages), np.int64, len(messages))
     starts = np.flatnonzero(np.diff(numbers, prepend=-1)).tolist()

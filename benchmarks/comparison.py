@@ -1,0 +1,74 @@
+"""Times `estream compare`, and checks that topics give the results of their files.
+
+python -m benchmarks.comparison DATA [uci] [large] [100k]
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import make_classification
+
+from tests.broker import running_broker
+from tests.site import ESTREAM
+
+
+def measure(title: str, *arguments: object) -> None:
+    """Memory is the peak of the command and its processes together (Linux's PSS)."""
+    print(f"\n{title}", flush=True)
+    start, peak = time.monotonic(), 0
+    with subprocess.Popen([*ESTREAM, *map(str, arguments)], stderr=subprocess.DEVNULL) as command:
+        while command.poll() is None:
+            with suppress(OSError, IndexError):  # a process has just ended
+                peak = max(peak, _kilobytes(command.pid))
+            time.sleep(0.1)
+    assert command.returncode == 0
+    print(f"{time.monotonic() - start:.1f} s, {peak / 1000:.0f} MB", flush=True)
+
+
+def _kilobytes(process: int) -> int:
+    folder = Path(f"/proc/{process}")
+    children = " ".join(path.read_text() for path in folder.glob("task/*/children")).split()
+    own = int((folder / "smaps_rollup").read_text().split("Pss:")[1].split()[0])
+    return own + sum(_kilobytes(int(child)) for child in children)
+
+
+def uci(data: Path, scratch: Path) -> None:
+    files = sorted(set((data / "uci").glob("*.csv")) - {data / "uci" / "published.csv"})
+    measure("From files", "compare", *files, "--output", scratch / "files")
+    with running_broker() as brokers:
+        for path in files:
+            flags = ["--brokers", brokers, "--topic", path.stem, "--partitions", "3"]
+            subprocess.run([*ESTREAM, "produce", path, *flags], check=True, capture_output=True)
+        flags = ["--brokers", brokers, "--topic", ",".join(path.stem for path in files)]
+        measure("From topics", "compare", *flags, "--output", scratch / "topics")
+    results = {(scratch / name / "results.csv").read_text() for name in ("files", "topics")}
+    assert len(results) == 1, "the results differ"
+    print("The results are equal.")
+    flags = ["--protocol", "paper", "--output", scratch / "paper"]
+    measure("The paper's protocol", "compare", *files, *flags)
+
+
+def large(data: Path, scratch: Path) -> None:
+    for path in sorted((data / "large").iterdir()):
+        measure(path.name, "compare", path, "--output", scratch / path.name)
+
+
+def hundred_thousand(_: Path, scratch: Path) -> None:
+    shape = {"n_informative": 10, "n_classes": 5, "n_clusters_per_class": 3}
+    table = np.column_stack(make_classification(100_000, 20, **shape, random_state=0))
+    header = ",".join([*(f"x{at}" for at in range(20)), "label"])
+    np.savetxt(scratch / "100k.csv", table, "%g", ",", header=header, comments="")
+    measure("100,000 rows", "compare", scratch / "100k.csv", "--output", scratch / "100k")
+
+
+if __name__ == "__main__":
+    parts = {"uci": uci, "large": large, "100k": hundred_thousand}
+    output = Path(tempfile.mkdtemp(prefix="comparison-"))
+    print(f"The reports go to {output}")
+    for name in sys.argv[2:] or parts:
+        parts[name](Path(sys.argv[1]), output)

@@ -1,0 +1,83 @@
+"""The paper's own procedure: pick a commission from all rows, then cross-validate within it.
+
+It is optimistic. The test rows were chosen by a selector that had seen them, and the share is the
+one with the lowest error that is then reported.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from worker.clustering.state import Floats, Integers
+from worker.commission.members import Commission
+from worker.commission.methods import PROTOTYPES, cluster
+from worker.commission.selector import select_each_share
+from worker.commission.splits import Fold, Splitter
+from worker.commission.training import Training
+from worker.commission.validation import (
+    KNN,
+    KNN_VOTERS,
+    Score,
+    draw,
+    error_pct,
+    random_baseline,
+    vote,
+)
+from worker.errors import FixInputError
+
+
+class Scores(NamedTuple):
+    folds: list[Score]
+    holdouts: dict[str, Score]
+
+
+def follow_paper(
+    rows: Floats, classes: Integers, methods: Sequence[str], splitter: Splitter
+) -> tuple[dict[str, Scores | str], dict[str, Commission]]:
+    training = Training(rows, classes, splitter.seed, scaled=False)
+    outcomes: dict[str, Scores | str] = {}
+    commissions = {}
+    for method in methods:
+        try:
+            chosen, outcomes[method] = _best_share(method, training, splitter)
+            commissions[method] = training.commission_of(chosen)
+            drawn = draw(training, len(chosen))
+            outcomes[random_baseline(method)] = _within(training, drawn, splitter)
+        except FixInputError as error:
+            outcomes[random_baseline(method)] = str(error)
+            outcomes.setdefault(method, str(error))
+    outcomes[KNN] = _within(training, np.arange(len(rows)), splitter, voters=KNN_VOTERS)
+    return outcomes, commissions
+
+
+def _best_share(method: str, training: Training, splitter: Splitter) -> tuple[Integers, Scores]:
+    if method == PROTOTYPES:
+        raise FixInputError("the paper's protocol tests on members, and these are not real rows")
+    clusters = cluster(method, training)
+    tried = []
+    for chosen in reversed(select_each_share(training, clusters)):  # ties go to the most rows
+        with suppress(FixInputError):
+            tried.append((chosen, _within(training, chosen, splitter, int(clusters.max()) + 1)))
+    if not tried:
+        raise FixInputError("the commission is too small to divide into training and test rows")
+    return min(tried, key=lambda pair: np.mean([score.error_pct for score in pair[1].folds]))
+
+
+def _within(
+    training: Training,
+    chosen: Integers,
+    splitter: Splitter,
+    clusters: int | None = None,
+    voters: int = 1,
+) -> Scores:
+    points, classes = training.points[chosen], training.classes[chosen]
+
+    def score(fold: Fold) -> Score:
+        predicted = vote(points[fold.train], classes[fold.train], points[fold.test], voters)
+        kept = 100 * len(chosen) / len(training.rows)
+        return Score(error_pct(predicted, classes[fold.test]), kept, clusters)
+
+    folds = list(map(score, splitter.folds(classes)))
+    return Scores(folds, {name: score(fold) for name, fold in splitter.holdouts(classes).items()})

@@ -1,0 +1,142 @@
+"""Labelled data sets, from a file or from a range of a topic."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from worker.clustering.state import Floats, Integers
+from worker.codec.decoder import Decoder, Widths
+from worker.codec.plan import list_fields
+from worker.codec.scan import VALID, WRONG_WIDTH
+from worker.commission.dataset import Dataset, check_size
+from worker.errors import FixSettingsError
+from worker.files.table import open_table
+from worker.kafka.cluster import Cluster
+from worker.kafka.ranges import Range, read_range
+from worker.pipeline.batches import Batch
+from worker.pipeline.job import input_format
+from worker.settings import InputSettings
+
+Texts = Sequence[str | None]
+
+
+class _Part(NamedTuple):
+    """Labelled records, as columns."""
+
+    rows: Floats
+    labels: Any
+    groups: Any
+    times: Integers
+    offsets: Integers
+    partitions: Integers
+
+
+def from_file(path: Path, given: InputSettings, group: str | None) -> Dataset:
+    name = path.name.removesuffix(".gz").rsplit(".", 1)[0].lstrip(".") or "data"
+    roles = {"label": given.label, "id": given.id, "time": given.time, "key": group}
+    parts, unlabelled, kept = [], 0, 0
+    with open_table(path, features=given.features, **roles) as table:
+        for batch in table.batches():
+            zeros = np.zeros(len(batch.points), np.int64)
+            times = zeros if batch.timestamps is None else batch.timestamps
+            parts.append(_labelled(batch.points, batch.labels, batch.keys, times, zeros, zeros))
+            unlabelled += len(batch.points) - len(parts[-1].rows)
+            kept += len(parts[-1].rows)
+            check_size(name, kept, len(table.features))
+    dataset = _dataset(name, table.features, _joined(parts), group is not None)
+    dataset.times = None if table.time_span is None else dataset.times
+    dataset.skipped = +Counter(unlabelled=unlabelled, rejected=table.reject_count)
+    dataset.source = {"file": path.name}
+    if table.left_out:
+        dataset.remarks.append(f"Columns left out: {', '.join(table.left_out)}.")
+    dataset.remarks += [f"Rejected {reject}." for reject in table.rejects[:5]]
+    return dataset
+
+
+def from_topic(cluster: Cluster, wanted: Range, given: InputSettings, group: str | None) -> Dataset:
+    """Where records differ in their number of features, the commonest counts."""
+    name, (schema, fields) = wanted.topic.name, input_format(given)
+    if fields.label is None:
+        raise FixSettingsError(f"this schema needs --label; {list_fields(schema, 'label')}")
+    decoder = Decoder(schema, replace(fields, group=group), given.dimensions)
+    skipped: Counter[str] = Counter()
+    parts: dict[Widths, list[_Part]] = defaultdict(list)
+    sizes: Counter[Widths] = Counter()
+    for partition, batch in read_range(cluster, wanted):
+        for widths, part in _decode(decoder, partition, batch, skipped):
+            parts[widths].append(part)
+            sizes[widths] += len(part.rows)
+            check_size(name, sizes[widths], sum(widths))
+    if not sizes:
+        dataset = Dataset(name, [], np.empty((0, 0)), [], np.empty(0, np.int64))
+    else:
+        widths = max(sorted(sizes), key=sizes.__getitem__)
+        skipped["wrong_dimensions"] += sizes.total() - sizes[widths]
+        merged = _merged(_joined(parts[widths]))
+        dataset = _dataset(name, decoder.names(widths), merged, group is not None)
+    dataset.skipped, dataset.source = +Counter(dict(sorted(skipped.items()))), wanted.describe()
+    return dataset
+
+
+def _decode(
+    decoder: Decoder, partition: int, batch: Batch, skipped: Counter[str]
+) -> Iterator[tuple[Widths, _Part]]:
+    """The labelled records of each width in turn. It counts the rest."""
+    left = np.flatnonzero([value is not None for value in batch.values])
+    skipped["tombstones"] += len(batch.values) - len(left)
+    while len(left):
+        values = [batch.values[row] or b"" for row in left.tolist()]
+        widths = next(filter(None, map(decoder.widths_of, values)), ())
+        decoded = decoder.decode(values, batch.timestamps[left], widths)
+        labels, groups = (decoder.texts(role, values, decoded) for role in ("label", "group"))
+        places = batch.offsets[left], np.full(len(left), partition)
+        part = _labelled(decoded.points, labels, groups, decoded.timestamps, *places)
+        valid, again = decoded.faults == VALID, (decoded.faults == WRONG_WIDTH) & bool(widths)
+        rejects = compress(values, ~valid & ~again)
+        skipped.update(decoder.explain(value, widths).reason for value in rejects)
+        skipped["unlabelled"] += int(valid.sum()) - len(part.rows)
+        if len(part.rows):
+            yield widths, part
+        left = left[again]
+
+
+def _labelled(rows: Floats, labels: Texts | None, groups: Texts | None, *more: Integers) -> _Part:
+    texts = (np.array(column or [None] * len(rows), object) for column in (labels, groups))
+    part = _Part(rows, *texts, *more)
+    return _taken(part, part.labels.astype(bool))
+
+
+def _taken(part: _Part, which: Any) -> _Part:
+    return _Part(*(column[which] for column in part))
+
+
+def _joined(parts: list[_Part]) -> _Part:
+    return _Part(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _merged(part: _Part) -> _Part:
+    """The partitions interleaved by time, each in its own order. Ties go by offset."""
+    part = _taken(part, np.lexsort((part.offsets, part.partitions)))
+    each = np.split(part.times, np.flatnonzero(np.diff(part.partitions)) + 1)
+    latest = np.concatenate([np.maximum.accumulate(times) for times in each])
+    return _taken(part, np.lexsort((part.partitions, part.offsets, latest)))
+
+
+def _dataset(name: str, features: list[str], part: _Part, grouped: bool) -> Dataset:
+    class_names, classes = np.unique(part.labels, return_inverse=True)
+    numbers: dict[str | int, int] = {}  # a record without a group is a group of its own
+    groups = [numbers.setdefault(text or row, len(numbers)) for row, text in enumerate(part.groups)]
+    return Dataset(
+        name,
+        features,
+        part.rows,
+        class_names.tolist(),
+        classes,
+        np.array(groups, np.int64) if grouped else None,
+        part.times,
+    )

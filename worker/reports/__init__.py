@@ -1,0 +1,1 @@
+"""What experiments leave in their output folder: tables, summaries and HTML reports."""
