@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import signal
 import subprocess
 import sys
 import time
@@ -34,6 +35,8 @@ def in_process(*arguments, status=0):
     with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
         main(list(map(str, arguments)))
     structlog.reset_defaults()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    logging.getLogger("worker").setLevel(logging.NOTSET)
     logging.getLogger("worker").handlers, logging.getLogger("worker").propagate = [], True
     assert (ended.value.code or 0) == status, err.getvalue()
     return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())

@@ -82,6 +82,27 @@ def test_small_classes_gaps_and_text_are_reported(tmp_path):
     assert float(table(tmp_path / "out")["a", "birch"]["error_pct"]) < 20
 
 
+def test_a_file_sent_three_times_gives_the_result_of_one_but_coarse_rows_stay(tmp_path):
+    points, labels = blobs(60, apart=0)
+    sets = {"once": (points, labels), "thrice": (np.tile(points, (3, 1)), np.tile(labels, 3))}
+    sets["coarse"] = points > 0, labels
+    paths = [write_table(tmp_path / f"{name}.csv", 1.0 * x, y) for name, (x, y) in sets.items()]
+    assert "thrice: 120 exact copies" in compare(tmp_path / "out", *paths).stdout
+    rows = table(tmp_path / "out")
+    assert rows["once", "birch"]["error_pct"] == rows["thrice", "birch"]["error_pct"]
+    assert [each["rows"] for each in summary(tmp_path / "out")["datasets"]] == [60, 60, 60]
+
+
+def test_what_would_mislead_stands_beside_the_verdict(tmp_path):
+    points, labels = blobs(90)
+    points[labels == 2, 0] = np.nan
+    path = write_table(tmp_path / "a.csv", points, labels, number=range(90))
+    verdict = compare(tmp_path / "out", path, "--group", "label").stdout
+    for part in ("30 of 90 records were rejected", "counter does", "100.0% of the test rows"):
+        assert part in verdict
+    assert "no better than always answering" in table(tmp_path / "out")["a", "birch"]["note"]
+
+
 def test_groups_keep_near_copies_out_of_the_training_rows(tmp_path):
     random = np.random.default_rng(0)
     subjects = np.arange(200) % 40
@@ -121,13 +142,14 @@ def test_earlier_results_stay_unless_asked_and_unless_the_new_are_complete(tmp_p
     first, second = (write_table(tmp_path / f"{name}.csv", *blobs(30)) for name in "ab")
     out = tmp_path / "out"
     compare(out, first)
-    (out / "mine.txt").write_text("kept")
+    (out / "commissions" / "mine.txt").write_text("kept")
     assert "add --overwrite" in compare(out, second, status=2).stderr
     compare(out, tmp_path / "missing.csv", "--overwrite", status=2)
     assert ("a", "knn") in table(out)
     compare(out, second, "--overwrite")
-    assert [path.name for path in (out / "commissions").iterdir()] == ["b"]
-    assert len(list(out.iterdir())) == 5
+    assert {path.name for path in (out / "commissions").iterdir()} == {"b", "mine.txt"}
+    assert len(list(out.iterdir())) == 4
+    assert "would replace" in compare(out, out / "results.csv", "--overwrite", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -137,6 +159,7 @@ def test_earlier_results_stay_unless_asked_and_unless_the_new_are_complete(tmp_p
         (["--group", "x0", "--split", "time"], "--group goes with neither"),
         (["--from", "5"], "files are read whole"),
         (["--to", "soon"], "--to cannot be 'soon'"),
+        (["--label", "x0", "--features", "x0,x1"], "both the label and a feature"),
         (["--label", "kind"], "no column 'kind'"),
     ],
 )

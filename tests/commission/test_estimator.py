@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -45,6 +46,17 @@ def test_a_saved_commission_predicts_the_same(model, tmp_path):
 def test_bad_rows_are_refused(model, rows, cause):
     with pytest.raises(FixInputError, match=cause):
         model.commission_.predict(rows)
+
+
+def test_a_data_frame_is_read_by_name(tmp_path):
+    points, labels = rings(90)
+    frame = pd.DataFrame(points, columns=list("abcd"))
+    model = CommissionKNN("birch").fit(frame, labels)
+    model.commission_.save(tmp_path / "saved")
+    loaded = Commission.load(tmp_path / "saved")
+    assert loaded.predict(frame[list("dcba")]).tolist() == model.predict(frame).tolist()
+    with pytest.raises(FixInputError, match="no column 'b'"):
+        loaded.predict(frame.rename(columns={"b": "B"}))
 
 
 def test_damaged_pickled_and_newer_files_are_refused(model, tmp_path):

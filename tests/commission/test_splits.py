@@ -43,6 +43,11 @@ def test_a_group_is_never_on_both_sides(split):
         assert not set(groups[train]) & set(groups[test])
 
 
+def test_holdouts_of_groups_are_stratified():
+    half = Splitter("blocks", 0).holdouts(CLASSES, np.arange(100) // 10)["50:50"]
+    assert half.test.tolist() == [*range(30, 60), *range(80, 100)]
+
+
 def test_what_cannot_be_divided_is_refused():
     with pytest.raises(FixInputError, match="no class has two rows"):
         Splitter("blocks", 0).folds(np.arange(5))

@@ -59,5 +59,5 @@ def test_a_set_that_a_method_could_not_run_on_is_left_out_of_the_test():
     found = [*results("a", birch=[1], knn=[2]), *results("b", birch=[3], knn=[2])]
     verdict = judge([*found, *results("c", birch=[], knn=[8])], Plan(("birch",)))
     assert (verdict.across, verdict.test.blocks) == ("data sets", 2)
-    assert verdict.caveats == ["Left out of the tests, as not every method ran: c."]
-    assert (verdict.means["birch"].datasets, verdict.means["knn"].error_pct) == (2, 4)
+    assert verdict.caveats == ["Left out of the means and tests, as not every method ran: c."]
+    assert (verdict.means["birch"].datasets, verdict.means["knn"].error_pct) == (2, 2)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from worker.cli import options
+from worker.cli.lifecycle import compiling, unwind_on_sigterm
 from worker.errors import FixInputError, FixSettingsError
 
 if TYPE_CHECKING:
@@ -57,9 +58,10 @@ def compare(
     Each file or topic is one set of labelled records. The methods are kmeans, kmeans-pca,
     minibatch, birch, spectral, estream and prototypes.
     """
+    unwind_on_sigterm()
     settings = options.settings_of(context)
 
-    from worker.cli.terminal import print_table, say
+    from worker.cli.terminal import print_table, printable, say
     from worker.commission.comparison import Plan, Study
     from worker.commission.methods import parse_methods
     from worker.commission.verdict import judge
@@ -70,30 +72,38 @@ def compare(
     plan = Plan(parse_methods(methods), split, holdout, protocol, seed)
     if group and (split == "time" or protocol == "paper"):
         raise FixSettingsError("--group goes with neither --split time nor --protocol paper")
-    names = [name.strip() for each in topics or () for name in each.split(",")]
+    if settings.input.label in settings.input.features:
+        raise FixSettingsError(f"{settings.input.label} cannot be both the label and a feature")
+    names = [name.strip() for each in topics or () for name in each.split(",") if name.strip()]
     if not files and not names and settings.input.topic is None:
         raise FixSettingsError("name one or more files, or a topic with --topic")
     names = names or ([] if files else [settings.topic])
     bounds = parse_bounds(first, last, partitions)
     if bounds != Bounds() and not names:
         raise FixSettingsError("--from, --to and --partitions are for topics; files are read whole")
-    with output_folder(output, report.FILES, overwrite) as folder:
+    with output_folder(output, report.FILES, overwrite, files or ()) as folder:
         studies = [Study(each, plan) for each in _load(settings, files or [], names, bounds, group)]
         _introduce(studies)
         _run(studies, plan, jobs)
-        verdict = judge([result for study in studies for result in study.results()], plan)
+        doubts = [
+            f"{study.dataset.name}: {caution.text}"
+            for study in studies
+            for caution in study.dataset.cautions
+            if caution.is_grave
+        ]
+        verdict = judge([result for study in studies for result in study.results], plan, doubts)
         report.write(folder, plan, studies, verdict)
     for study in studies:
         say(*(f"{study.dataset.name}: {note}" for note in report.notes(study)))
     print_table(report.overview(plan, verdict))
-    print(verdict.conclusion, *verdict.caveats, sep="\n")
+    print(verdict.conclusion, *map(printable, verdict.caveats), sep="\n")
     say(f"The report is {output / 'report.html'}")
 
 
 def _load(
     settings: "Settings", files: list[Path], topics: list[str], bounds: "Bounds", group: str | None
 ) -> list["Dataset"]:
-    from worker.experiments.datasets import from_file, from_topic
+    from worker.experiments.datasets import from_file, from_topic, name_apart
     from worker.kafka.cluster import Cluster
     from worker.kafka.ranges import find_range
 
@@ -102,12 +112,7 @@ def _load(
         cluster = Cluster(settings.kafka)
         ranges = [find_range(cluster, name, bounds) for name in dict.fromkeys(topics)]
         datasets += [from_topic(cluster, each, settings.input, group) for each in ranges]
-    taken = set()  # names become folders, on disks that may ignore letter case
-    for dataset in datasets:
-        stem, copy = dataset.name, 1
-        while dataset.name.casefold() in taken:
-            dataset.name = f"{stem}-{(copy := copy + 1)}"
-        taken.add(dataset.name.casefold())
+    name_apart(datasets)
     return datasets
 
 
@@ -115,14 +120,14 @@ def _introduce(studies: list["Study"]) -> None:
     from worker.cli.terminal import say
 
     for study in studies:
-        lines = [*study.warnings, *([f"Cannot compare: {study.problem}."] if study.problem else [])]
+        lines = [caution.text for caution in study.dataset.cautions]
+        lines += [f"Cannot compare: {study.problem}."] if study.problem else []
         say(f"{study.dataset.name}: {study.dataset.description}", *(f"  {each}" for each in lines))
     if all(study.problem for study in studies):
         raise FixInputError(f"cannot compare on {studies[0].dataset.name}: {studies[0].problem}")
 
 
 def _run(studies: list["Study"], plan: "Plan", jobs: int | None) -> None:
-    from worker.cli.lifecycle import compiling
     from worker.cli.terminal import progress
     from worker.commission.comparison import run, warm_up
 

@@ -24,6 +24,11 @@ def stop_on_signals() -> Event:
     return stop
 
 
+def unwind_on_sigterm() -> None:
+    """As on Ctrl-C, so that no process or scratch file is left."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
 @contextmanager
 def compiling() -> Iterator[None]:
     """Explains the wait, if there is one."""

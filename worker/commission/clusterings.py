@@ -77,8 +77,8 @@ def best_by_silhouette(clusterer: Clusterer, training: Training) -> Integers:
         found = [clusters for clusters in clusterings if len(np.unique(clusters)) > classes]
     if not found:
         raise FixInputError(
-            f"{len(sample)} rows, {distinct} of them distinct, "
-            f"are too few for more clusters than the {classes} classes"
+            f"{len(sample)} rows, {distinct} of them distinct, are too few for more clusters "
+            f"than the {classes} classes, at two rows a cluster"
         )
     distances = training.sample_distances
     best = max(found, key=lambda each: silhouette_score(distances, each, metric="precomputed"))

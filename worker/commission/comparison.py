@@ -3,22 +3,24 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
+from worker.commission import advice
 from worker.commission.dataset import Dataset
 from worker.commission.members import Commission
-from worker.commission.methods import METHODS, PROTOTYPES
-from worker.commission.paper_protocol import Scores, follow_paper
-from worker.commission.prototypes import LARGEST_SHARE
-from worker.commission.splits import FOLDS, Fold, Split, Splitter
-from worker.commission.validation import Outcomes, run_fold, with_baselines
+from worker.commission.methods import METHODS
+from worker.commission.paper_protocol import follow_paper
+from worker.commission.splits import Split, Splitter
+from worker.commission.validation import Part, Scores, fit_all, score_fold, with_baselines
 from worker.errors import FixInputError
 
 Protocol = Literal["nested", "paper"]
+Task = Callable[[], Part]
 
 
 @dataclass(frozen=True)
@@ -50,63 +52,53 @@ class Study:
     def __init__(self, dataset: Dataset, plan: Plan) -> None:
         self.dataset, self._plan = dataset, plan
         self.problem: str | None = None
-        self.warnings = list(dataset.remarks)
-        self.commissions: dict[str, Commission] = {}  # fitted on all rows
-        self.tasks: dict[int | str, Any] = {}
-        self._outcomes: dict[int | str, Outcomes] = {}
-        self._paper_scores: dict[str, Scores | str] = {}
+        self.tasks: list[Task] = []
+        self.parts: dict[int, Part] = {}  # by task
         try:
             dataset.check()
-            self.warnings = dataset.warnings()
             self.tasks = self._make_tasks()
         except FixInputError as error:
             self.problem = str(error)
 
-    def _make_tasks(self) -> dict[int | str, Any]:
+    def _make_tasks(self) -> list[Task]:
         plan, dataset = self._plan, self.dataset
-        rows, classes, splitter = dataset.rows, dataset.classes, Splitter(plan.split, plan.seed)
-        if plan.split == "time" and dataset.times is not None:
-            order = np.argsort(dataset.times, kind="stable")
-            rows, classes = rows[order], classes[order]
-        elif plan.split == "time":
-            self.warnings.append("There is no time column, so the rows' order stands for time.")
-        folds: dict[int | str, Fold] = dict(enumerate(splitter.folds(classes, dataset.groups)))
-        if len(folds) < FOLDS:
-            self.warnings.append(f"The rows or groups are enough for only {len(folds)} folds.")
+        dataset.drop_copies()
+        if plan.split == "time":
+            dataset.sort_by_time()
+        splitter, labelled = Splitter(plan.split, plan.seed), (dataset.rows, dataset.classes)
+        folds = splitter.folds(dataset.classes, dataset.groups)
+        holdouts = splitter.holdouts(dataset.classes, dataset.groups) if plan.holdout else {}
+        dataset.cautions += advice.on_data(dataset) + advice.on_folds(dataset, folds)
         if plan.protocol == "paper":
-            return {"paper": (follow_paper, rows, classes, plan.methods, splitter)}
-        if plan.holdout:
-            folds.update(splitter.holdouts(classes, dataset.groups).items())
-        folds["all"] = Fold(np.arange(len(rows)), np.arange(0))
+            return [partial(follow_paper, *labelled, plan.methods, splitter)]
+        test = partial(score_fold, *labelled, plan.methods, plan.seed)
+        return [
+            partial(fit_all, *labelled, plan.methods, plan.seed),
+            *(partial(test, fold) for fold in folds),
+            *(partial(test, fold, name) for name, fold in holdouts.items()),
+        ]
+
+    @cached_property
+    def commissions(self) -> dict[str, Commission]:
+        """Those fitted on all rows."""
+        names, features = np.array(self.dataset.class_names), np.array(self.dataset.features)
         return {
-            key: (run_fold, rows, classes, fold, plan.methods, plan.seed)
-            for key, fold in folds.items()
+            method: replace(commission, labels=names[commission.labels], features=features)
+            for part in self.parts.values()
+            for method, commission in part.commissions.items()
         }
 
-    def take(self, key: int | str, outcomes: Any, commissions: dict[str, Commission]) -> None:
-        if key == "paper":
-            self._paper_scores = outcomes
-        elif key != "all":
-            self._outcomes[key] = outcomes
-        names, features = np.array(self.dataset.class_names), np.array(self.dataset.features)
-        for method, commission in commissions.items():
-            labels = names[commission.labels]
-            self.commissions[method] = replace(commission, labels=labels, features=features)
-
+    @cached_property
     def results(self) -> list[Result]:
         return list(map(self._result, with_baselines(self._plan.methods)))
 
     def _result(self, method: str) -> Result:
-        scores = self.problem or self._paper_scores.get(method) or self._scores(method)
+        scores = self.problem or self._scores(method)
         if isinstance(scores, str):
             return Result(self.dataset.name, method, note=scores)
         errors, kept, clusters = zip(*scores.folds, strict=True)
         holdouts = scores.holdouts if self._plan.holdout else {}
-        notes = ["optimistic: the paper's protocol"] if self._plan.protocol == "paper" else []
-        if lone := clusters.count(1):
-            notes.append(f"only one cluster in {lone} of {len(clusters)} folds")
-        if method == PROTOTYPES and max(kept) > 100 * LARGEST_SHARE:
-            notes.append("one member for each class is already more than a quarter of the rows")
+        notes = advice.on_scores(self.dataset, method, scores.folds, self.commissions.get(method))
         return Result(
             self.dataset.name,
             method,
@@ -115,45 +107,38 @@ class Study:
             None if None in clusters else float(np.mean(clusters)),
             list(errors),
             {name: score.error_pct for name, score in holdouts.items()},
-            "; ".join(notes),
+            "; ".join(
+                ["optimistic: the paper's protocol"] * (self._plan.protocol == "paper") + notes
+            ),
         )
 
     def _scores(self, method: str) -> Scores | str:
-        scores = Scores([], {})
-        for key in (key for key in self.tasks if key in self._outcomes):
-            outcome = self._outcomes[key][method]
-            if isinstance(key, str):
-                scores.holdouts.update({} if isinstance(outcome, str) else {key: outcome})
-            elif isinstance(outcome, str):
-                return f"fold {key + 1}: {outcome}"
-            else:
-                scores.folds.append(outcome)
-        return scores
+        whole = Scores([], {})
+        for _, part in sorted(self.parts.items()):
+            if isinstance(scores := part.scores.get(method, Scores([], {})), str):
+                return scores
+            whole.folds.extend(scores.folds)
+            whole.holdouts.update(scores.holdouts)
+        return whole
 
 
 def warm_up(plan: Plan) -> None:
     """Compiles the kernels once, instead of in every process."""
-    rows, classes = np.arange(8.0).reshape(-1, 1), np.arange(8) % 2
-    _work(0, 0, run_fold, rows, classes, Fold(np.arange(8), np.arange(0)), plan.methods, 0)
+    _work(partial(fit_all, np.arange(8.0).reshape(-1, 1), np.arange(8) % 2, plan.methods, 0))
 
 
 def run(studies: Sequence[Study], jobs: int | None, advance: Callable[[int], None]) -> None:
     """The largest go first, so that no core waits long at the end."""
-    tasks = [
-        delayed(_work)(number, key, *task)
-        for number, study in sorted(enumerate(studies), key=lambda pair: -pair[1].dataset.rows.size)
-        for key, task in study.tasks.items()
-    ]
-    jobs = min(jobs or cpu_count(), len(tasks))
-    for number, key, *outcome in Parallel(jobs, return_as="generator_unordered", batch_size=1)(
-        tasks
-    ):
-        studies[number].take(key, *outcome)
+    largest_first = sorted(studies, key=lambda study: -study.dataset.rows.size)
+    places = [(study, number) for study in largest_first for number in range(len(study.tasks))]
+    pool = Parallel(min(jobs or cpu_count(), len(places)), return_as="generator", batch_size=1)
+    parts = pool(delayed(_work)(study.tasks[number]) for study, number in places)
+    for (study, number), part in zip(places, parts, strict=True):
+        study.parts[number] = part
         advance(1)
 
 
-def _work(number: int, key: int | str, function: Any, *arguments: Any) -> tuple[Any, ...]:
+def _work(task: Task) -> Part:
     logging.getLogger("worker").setLevel(logging.ERROR)  # E-Stream's advice is meant for streams
     with threadpool_limits(1):  # sums in several threads round differently
-        outcomes, commissions = function(*arguments)
-    return number, key, outcomes, commissions if key in ("all", "paper") else {}
+        return task()

@@ -1,20 +1,25 @@
-"""A set of labelled rows, and what a comparison can and cannot do with it."""
+"""A set of labelled rows, and whether a comparison can use it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from worker.clustering.state import Floats, Integers
 from worker.commission.members import LARGEST_VALUE
-from worker.commission.splits import FOLDS
-from worker.commission.training import SAMPLE_ROWS
 from worker.errors import FixInputError
 
 MOST_ROWS = 250_000  # the search for neighbours takes time by the square of the rows
 MOST_VALUES = 20_000_000
 MOST_CLASSES = 200
+MANY_COPIES = 0.1  # of the rows
+
+
+class Caution(NamedTuple):
+    text: str
+    is_grave: bool = False  # it belongs beside the verdict
 
 
 @dataclass
@@ -27,7 +32,7 @@ class Dataset:
     groups: Integers | None = None
     times: Integers | None = None
     skipped: Counter[str] = field(default_factory=Counter)  # records left out, by reason
-    remarks: list[str] = field(default_factory=list)
+    cautions: list[Caution] = field(default_factory=list)
     source: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -35,11 +40,25 @@ class Dataset:
         return dict(zip(self.class_names, np.bincount(self.classes).tolist(), strict=True))
 
     @property
+    def guessing_error_pct(self) -> float:
+        return 100 - 100 * max(self.class_sizes.values()) / len(self.rows)
+
+    @property
+    def first_copies(self) -> list[int]:
+        """The rows that repeat no earlier one's features and class."""
+        firsts: dict[tuple[bytes, int], int] = {}
+        for at, (row, number) in enumerate(zip(self.rows, self.classes.tolist(), strict=True)):
+            firsts.setdefault((row.tobytes(), number), at)
+        return list(firsts.values())
+
+    @property
     def description(self) -> str:
-        shown = ", ".join(self.features[:8]) + (", …" if self.features[8:] else "")
-        size = f"{len(self.rows):,} rows, {len(self.class_names):,} classes"
-        skipped = f" Skipped: {self._skipped}." if self.skipped else ""
-        return f"{size}, {len(self.features):,} features ({shown or 'none'}).{skipped}"
+        parts = [f"{len(self.rows):,} rows."]
+        if len(self.rows):
+            classes = [f"{name!r:.40} ({size:,})" for name, size in self.class_sizes.items()]
+            parts += [f"Features: {listed(self.features)}.", f"Classes: {listed(classes)}."]
+            parts += [f"Always answering the largest errs by {self.guessing_error_pct:.1f}%."]
+        return " ".join(parts + ([f"Skipped: {self._skipped}."] if self.skipped else []))
 
     @property
     def _skipped(self) -> str:
@@ -62,27 +81,38 @@ class Dataset:
         if not np.ptp(self.rows, axis=0).any():
             raise FixInputError("every row has the same features, so no class can be told apart")
 
-    def warnings(self) -> list[str]:
-        """What a reader of the results should know."""
-        found = list(self.remarks)
-        sizes = self.class_sizes
-        if small := [f"{name!r} ({size})" for name, size in sizes.items() if size < FOLDS]:
-            listed = ", ".join(small[:5]) + (f" and {len(small) - 5} more" if small[5:] else "")
-            found.append(
-                f"Classes with fewer than {FOLDS} rows are missing from some folds: {listed}."
+    def drop_copies(self) -> None:
+        """Records that were sent twice would be tested on themselves, and reward memory alone.
+
+        Where features are so coarse that rows repeat by chance, repeats are real, and stay.
+        """
+        firsts = self.first_copies
+        if (copies := len(self.rows) - len(firsts)) <= MANY_COPIES * len(self.rows):
+            return
+        counts = (np.unique(column, return_counts=True)[1] for column in self.rows[firsts].T)
+        chance_to_match = np.prod([np.sum((each / len(firsts)) ** 2) for each in counts])
+        if chance_to_match * len(firsts) < 0.05:
+            self._take(firsts)
+            self.skipped["repeated"] = copies
+            text = f"{copies:,} exact copies were left out, lest rows be tested on themselves."
+            self.cautions.append(Caution(text, is_grave=True))
+
+    def sort_by_time(self) -> None:
+        if self.times is None:
+            self.cautions.append(
+                Caution("There is no time column, so the rows' order stands for time.")
             )
-        if repeats := len(self.rows) - len({row.tobytes() for row in self.rows}):
-            found.append(
-                f"{repeats:,} rows repeat an earlier one. A test row may have its copy among the "
-                "training rows."
-            )
-        if len(self.rows) > SAMPLE_ROWS:
-            found.append(
-                f"Sampling: the paper's five methods and the silhouette cluster {SAMPLE_ROWS:,} "
-                "random training rows, and each other row joins the cluster of its nearest one. "
-                "Members are picked from all training rows, and all test rows are tested."
-            )
-        return found
+        else:
+            self._take(np.argsort(self.times, kind="stable"))
+
+    def _take(self, rows: Any) -> None:
+        for column in ("rows", "classes", "groups", "times"):
+            if (values := getattr(self, column)) is not None:
+                setattr(self, column, values[rows])
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def check_size(name: str, rows: int, features: int) -> None:

@@ -1,5 +1,6 @@
 """The methods as a scikit-learn classifier."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -44,7 +45,9 @@ class CommissionKNN(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             seed = check_random_state(seed).randint(2**31)
         with threadpool_limits(1):  # sums in several threads round differently
             training = Training(checked_rows(rows), labels, int(seed))
-            self.commission_, self.n_clusters_ = fit(self.method, training)
+            commission, self.n_clusters_ = fit(self.method, training)
+        names = np.array(getattr(self, "feature_names_in_", []), str)
+        self.commission_ = replace(commission, features=names)
         self.classes_ = training.names
         return self
 

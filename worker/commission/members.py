@@ -1,5 +1,6 @@
 """A fitted commission: its members, its measure of distance, and its file."""
 
+import re
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
@@ -16,6 +17,8 @@ from worker.errors import FixInputError
 
 FORMAT_VERSION = 1
 LARGEST_VALUE = 1e150  # its square is still a number
+
+_UNNAMED = re.compile(r"features\[\d+\]|column\d+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +39,23 @@ class Commission:
 
     def predict(self, rows: ArrayLike) -> NDArray[Any]:
         """The label of each of the (n, features) rows. A data frame's columns go by name."""
-        if set(self.features) <= set(getattr(rows, "columns", ())) and len(self.features):
-            rows = rows[self.features.tolist()]  # type: ignore[index]
-        points = checked_rows(rows)
+        points = checked_rows(self._in_order(rows))
         if points.shape[1] != len(self.center):
             raise FixInputError(f"rows need {len(self.center)} features, not {points.shape[1]}")
         if not len(points):
             return self.labels[:0]
         nearest = pairwise_distances_argmin(self.transform(points), self.transform(self.members))
         return np.asarray(self.labels[nearest])
+
+    def _in_order(self, rows: Any) -> Any:
+        columns, names = set(getattr(rows, "columns", ())), self.features.tolist()
+        if not any(isinstance(name, str) for name in columns) or all(
+            map(_UNNAMED.fullmatch, names)
+        ):
+            return rows
+        if missing := [name for name in names if name not in columns]:
+            raise FixInputError(f"the data frame has no column {', '.join(map(repr, missing))}")
+        return rows[names]
 
     def save(self, path: str | PathLike[str]) -> None:
         # Objects would need pickle.

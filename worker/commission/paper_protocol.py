@@ -6,12 +6,10 @@ one with the lowest error that is then reported.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
 from worker.clustering.state import Floats, Integers
-from worker.commission.members import Commission
 from worker.commission.methods import PROTOTYPES, cluster
 from worker.commission.selector import select_each_share
 from worker.commission.splits import Fold, Splitter
@@ -19,7 +17,9 @@ from worker.commission.training import Training
 from worker.commission.validation import (
     KNN,
     KNN_VOTERS,
+    Part,
     Score,
+    Scores,
     draw,
     error_pct,
     random_baseline,
@@ -28,14 +28,9 @@ from worker.commission.validation import (
 from worker.errors import FixInputError
 
 
-class Scores(NamedTuple):
-    folds: list[Score]
-    holdouts: dict[str, Score]
-
-
 def follow_paper(
     rows: Floats, classes: Integers, methods: Sequence[str], splitter: Splitter
-) -> tuple[dict[str, Scores | str], dict[str, Commission]]:
+) -> Part:
     training = Training(rows, classes, splitter.seed, scaled=False)
     outcomes: dict[str, Scores | str] = {}
     commissions = {}
@@ -49,7 +44,7 @@ def follow_paper(
             outcomes[random_baseline(method)] = str(error)
             outcomes.setdefault(method, str(error))
     outcomes[KNN] = _within(training, np.arange(len(rows)), splitter, voters=KNN_VOTERS)
-    return outcomes, commissions
+    return Part(outcomes, commissions)
 
 
 def _best_share(method: str, training: Training, splitter: Splitter) -> tuple[Integers, Scores]:

@@ -55,7 +55,7 @@ def _turns(
     cell_sizes, seat = np.bincount(cells, repeats)[cells], rank_within(cells)
     shares = (seat + 0.5) / cell_sizes
     largest_first = np.lexsort((seat, -cell_sizes))
-    # No class goes without a member for being small.
+    # Each class gets a member first, unless that would be more than half of a cluster.
     shares[largest_first[np.unique(classes[largest_first], return_index=True)[1]]] = 0
     order = np.argsort(shares, kind="stable")
     order = order[shares[order] <= SHARES[-1]]

@@ -46,7 +46,7 @@ class Splitter:
             return [Fold(train, test) for train, test in pairs if len(train) and len(test)]
 
     def holdouts(self, classes: Integers, groups: Integers | None = None) -> dict[str, Fold]:
-        """The first part of each class trains; with groups or times, the first part of all rows."""
+        """The first part of each class trains; with times, the first part of all rows."""
         place = self._places(classes, groups)
         parts = {name: place < share for name, share in HOLDOUTS.items()}
         return {
@@ -69,6 +69,8 @@ class Splitter:
             ranks = np.empty_like(order)
             ranks[order] = rank_within(classes[order])
             return np.asarray(ranks / np.bincount(classes)[classes])
-        turn = np.argsort(order)[np.unique(groups, return_index=True)[1]]  # that of its first row
-        turns = turn[np.unique(groups, return_inverse=True)[1]]
-        return np.searchsorted(np.sort(turns), turns) / len(turns)
+        # Each group takes its place as one row of its commonest class.
+        numbers = np.unique(groups, return_inverse=True)[1]
+        counts = np.zeros((numbers.max() + 1, classes.max() + 1), np.int32)
+        np.add.at(counts, (numbers, classes), 1)
+        return self._places(counts.argmax(axis=1), None)[numbers]

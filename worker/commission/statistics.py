@@ -53,6 +53,8 @@ def friedman(errors: Mapping[str, Sequence[float]]) -> Friedman:
         for better, worse in combinations(sorted(errors, key=mean_ranks.__getitem__), 2)
     ]
     p_value = float(stats.chi2.sf(chi_square, methods - 1))
+    if methods == 2:  # the one pair is the whole test
+        pairs = [pairs[0]._replace(p_value=p_value)]
     critical = float(ranges.isf(ALPHA) * unit)
     return Friedman(blocks, float(chi_square), methods - 1, p_value, mean_ranks, critical, pairs)
 

@@ -30,12 +30,44 @@ class Trial(NamedTuple):
     commissions: dict[str, Commission]
 
 
+class Scores(NamedTuple):
+    folds: list[Score]
+    holdouts: dict[str, Score]
+
+
+class Part(NamedTuple):
+    """What one task adds to the study of a data set."""
+
+    scores: dict[str, Scores | str]
+    commissions: dict[str, Commission]  # fitted on all rows
+
+
 def random_baseline(method: str) -> str:
     return f"random-{method}"
 
 
 def with_baselines(methods: Sequence[str]) -> list[str]:
     return [*methods, KNN, *map(random_baseline, methods)]
+
+
+def fit_all(rows: Floats, classes: Integers, methods: Sequence[str], seed: int) -> Part:
+    everything = Fold(np.arange(len(rows)), np.arange(0))
+    return Part({}, run_fold(rows, classes, everything, methods, seed).commissions)
+
+
+def score_fold(
+    rows: Floats,
+    classes: Integers,
+    methods: Sequence[str],
+    seed: int,
+    fold: Fold,
+    holdout: str | None = None,
+) -> Part:
+    """A method that fails on a holdout, which has fewer rows, keeps the scores of its folds."""
+    outcomes = run_fold(rows, classes, fold, methods, seed).outcomes.items()
+    if holdout:
+        return Part({m: Scores([], {holdout: o}) for m, o in outcomes if isinstance(o, Score)}, {})
+    return Part({m: Scores([o], {}) if isinstance(o, Score) else o for m, o in outcomes}, {})
 
 
 def run_fold(

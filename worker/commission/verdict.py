@@ -21,7 +21,7 @@ _ACROSS_FOLDS = (
 
 
 class Mean(NamedTuple):
-    """Over the data sets on which a method ran."""
+    """Over the data sets on which every method ran."""
 
     datasets: int
     error_pct: float
@@ -43,7 +43,7 @@ class Verdict:
             return "There is no test of the differences."
         figures = (
             f"Friedman's test across {test.blocks} {self.across}: χ² = {test.chi_square:.3f}, "
-            f"{test.degrees_of_freedom} degrees of freedom, p = {test.p_value:.2g}."
+            f"df = {test.degrees_of_freedom}, p = {test.p_value:.2g}."
         )
         if test.p_value >= ALPHA:
             return f"{figures} It finds no difference; that does not show the methods to be equal."
@@ -53,17 +53,19 @@ class Verdict:
         return f"{figures} The methods differ. {best} ranks first, and by Nemenyi's test {after}."
 
 
-def judge(results: Sequence[Result], plan: Plan) -> Verdict:
+def judge(results: Sequence[Result], plan: Plan, doubts: Sequence[str] = ()) -> Verdict:
     ran = {
         method: [each for each in results if each.method == method and each.error_pct is not None]
         for method in with_baselines(plan.methods)
     }
-    caveats = [OPTIMISTIC] if plan.protocol == "paper" else []
-    # Ranks need every method in every block. Sets on which only a few methods ran are left out.
+    caveats = [OPTIMISTIC, *doubts] if plan.protocol == "paper" else [*doubts]
+    # Ranks need every method in every block.
     entrants = [method for method in (*plan.methods, KNN) if ran[method]]
     complete = set.intersection(*({each.dataset for each in ran[method]} for method in entrants))
     if left_out := sorted({each.dataset for each in results} - complete):
-        caveats.append(f"Left out of the tests, as not every method ran: {', '.join(left_out)}.")
+        caveats.append(
+            f"Left out of the means and tests, as not every method ran: {', '.join(left_out)}."
+        )
     across = "folds" if len(complete) == 1 else "data sets"
     errors = {method: _blocks(found, complete) for method, found in ran.items()}
     test, duels = None, {}
@@ -74,7 +76,11 @@ def judge(results: Sequence[Result], plan: Plan) -> Verdict:
         test = friedman({method: errors[method] for method in entrants})
         rivals = {method: errors[random_baseline(method)] for method in entrants if method != KNN}
         duels = {m: duel(errors[m], r) for m, r in rivals.items() if len(r) == len(errors[m])}
-    means = {method: _mean(found) for method, found in ran.items() if found}
+    # Failing on a hard set must not improve a method's mean.
+    shared = {m: [each for each in found if each.dataset in complete] for m, found in ran.items()}
+    means = {
+        method: _mean(found) for method, found in (shared if complete else ran).items() if found
+    }
     return Verdict(means, across, test, duels, caveats)
 
 

@@ -13,7 +13,7 @@ from worker.clustering.state import Floats, Integers
 from worker.codec.decoder import Decoder, Widths
 from worker.codec.plan import list_fields
 from worker.codec.scan import VALID, WRONG_WIDTH
-from worker.commission.dataset import Dataset, check_size
+from worker.commission.dataset import Caution, Dataset, check_size
 from worker.errors import FixSettingsError
 from worker.files.table import open_table
 from worker.kafka.cluster import Cluster
@@ -53,8 +53,8 @@ def from_file(path: Path, given: InputSettings, group: str | None) -> Dataset:
     dataset.skipped = +Counter(unlabelled=unlabelled, rejected=table.reject_count)
     dataset.source = {"file": path.name}
     if table.left_out:
-        dataset.remarks.append(f"Columns left out: {', '.join(table.left_out)}.")
-    dataset.remarks += [f"Rejected {reject}." for reject in table.rejects[:5]]
+        dataset.cautions.append(Caution(f"Columns left out: {', '.join(table.left_out)}."))
+    dataset.cautions += [Caution(f"Rejected {reject}.") for reject in table.rejects[:5]]
     return dataset
 
 
@@ -73,7 +73,8 @@ def from_topic(cluster: Cluster, wanted: Range, given: InputSettings, group: str
             sizes[widths] += len(part.rows)
             check_size(name, sizes[widths], sum(widths))
     if not sizes:
-        dataset = Dataset(name, [], np.empty((0, 0)), [], np.empty(0, np.int64))
+        cautions = [Caution(f"The range, as offsets by partition: {wanted.describe()['offsets']}.")]
+        dataset = Dataset(name, [], np.empty((0, 0)), [], np.empty(0, np.int64), cautions=cautions)
     else:
         widths = max(sorted(sizes), key=sizes.__getitem__)
         skipped["wrong_dimensions"] += sizes.total() - sizes[widths]
@@ -81,6 +82,15 @@ def from_topic(cluster: Cluster, wanted: Range, given: InputSettings, group: str
         dataset = _dataset(name, decoder.names(widths), merged, group is not None)
     dataset.skipped, dataset.source = +Counter(dict(sorted(skipped.items()))), wanted.describe()
     return dataset
+
+
+def name_apart(datasets: Sequence[Dataset]) -> None:
+    taken = set()  # names become folders, on disks that may ignore letter case
+    for dataset in datasets:
+        stem, copy = dataset.name, 1
+        while dataset.name.casefold() in taken:
+            dataset.name = f"{stem}-{(copy := copy + 1)}"
+        taken.add(dataset.name.casefold())
 
 
 def _decode(
@@ -131,6 +141,7 @@ def _dataset(name: str, features: list[str], part: _Part, grouped: bool) -> Data
     class_names, classes = np.unique(part.labels, return_inverse=True)
     numbers: dict[str | int, int] = {}  # a record without a group is a group of its own
     groups = [numbers.setdefault(text or row, len(numbers)) for row, text in enumerate(part.groups)]
+    lone = sum(not text for text in part.groups)
     return Dataset(
         name,
         features,
@@ -139,4 +150,7 @@ def _dataset(name: str, features: list[str], part: _Part, grouped: bool) -> Data
         classes,
         np.array(groups, np.int64) if grouped else None,
         part.times,
+        cautions=[Caution(f"{lone:,} rows have no group, and count as one each.", True)]
+        if grouped and lone
+        else [],
     )

@@ -16,7 +16,7 @@ from worker.reports import compare_charts
 from worker.reports.folder import write_csv, write_json
 from worker.reports.page import number, write_page
 
-FILES = ("results.csv", "summary.json", "report.html", "commissions")
+FILES = ("results.csv", "summary.json", "report.html", "commissions/*/*.npz")
 
 _SPLITS = {
     "blocks": "Stratified cross-validation, with each class cut into blocks in the rows' order",
@@ -26,7 +26,7 @@ _SPLITS = {
 
 
 def write(folder: Path, plan: Plan, studies: Sequence[Study], verdict: Verdict) -> None:
-    results = [result for study in studies for result in study.results()]
+    results = [result for study in studies for result in study.results]
     write_csv(folder / "results.csv", _csv_rows(results, plan))
     write_json(folder / "summary.json", _summary(plan, studies, results, verdict))
     write_page(
@@ -52,13 +52,14 @@ def overview(plan: Plan, verdict: Verdict) -> list[list[str]]:
     """A header, and a row for each method, best first."""
     rows = [["Method", "Error %", "Kept %", "Clusters", "Rank", "Random %", "Win/tie/loss", "p"]]
     means, ranks = verdict.means, verdict.test.mean_ranks if verdict.test else {}
-    for method in sorted(means.keys() & {*plan.methods, KNN}, key=lambda m: (means[m][1], m)):
+    for method in sorted(
+        means.keys() & {*plan.methods, KNN}, key=lambda m: (means[m].error_pct, m)
+    ):
         mean, drawn = means[method], means.get(random_baseline(method))
         duel = verdict.against_random.get(method)
-        partial = mean.datasets < means[KNN].datasets
         rows.append(
             [
-                f"{method} ({mean.datasets} of {means[KNN].datasets} sets)" if partial else method,
+                method,
                 *map(number, (mean.error_pct, mean.kept_pct, mean.clusters)),
                 number(ranks.get(method), 2),
                 number(drawn.error_pct if drawn else None),
@@ -72,7 +73,7 @@ def overview(plan: Plan, verdict: Verdict) -> list[list[str]]:
 def notes(study: Study) -> list[str]:
     """Each note once, with the methods that have it."""
     methods = defaultdict(list)
-    for result in study.results():
+    for result in study.results:
         if result.note and not result.method.startswith(random_baseline("")):
             methods[result.note].append(result.method)
     return [f"{', '.join(names)}: {note}." for note, names in methods.items()]
@@ -123,7 +124,7 @@ def _summary(
                 "features": study.dataset.features,
                 "classes": study.dataset.class_sizes,
                 "skipped": study.dataset.skipped,
-                "warnings": study.warnings,
+                "warnings": [caution.text for caution in study.dataset.cautions],
             }
             for study in studies
         ],

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,10 +14,21 @@ _FORMULA_STARTS = tuple("=+-@\t\r\n'")
 
 
 @contextmanager
-def output_folder(folder: Path, names: Sequence[str], overwrite: bool) -> Iterator[Path]:
-    """Yields a scratch folder. At the end its entries replace the `names` in `folder`."""
+def output_folder(
+    folder: Path, patterns: Sequence[str], overwrite: bool, inputs: Sequence[Path] = ()
+) -> Iterator[Path]:
+    """Yields a scratch folder. At the end its files replace those in `folder` that match."""
+
+    def earlier() -> list[Path]:
+        found = [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+        for path in {each.resolve() for each in found} & {each.resolve() for each in inputs}:
+            raise FixSettingsError(f"the output would replace {path.name}; give another --output")
+        if found and not overwrite:
+            raise FixSettingsError(f"{found[0]} exists; add --overwrite, or give another --output")
+        return found
+
     is_new = not folder.exists()
-    _refuse_earlier(folder, names, overwrite)
+    earlier()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         scratch = TemporaryDirectory(prefix=".unfinished-", dir=folder)
@@ -27,29 +37,19 @@ def output_folder(folder: Path, names: Sequence[str], overwrite: bool) -> Iterat
     try:
         with scratch as place:
             yield Path(place)
-            _refuse_earlier(folder, names, overwrite)  # another run may have finished meanwhile
-            for name in names:
-                _replace(folder / name, Path(place, name))
+            for path in earlier():  # another run may have finished meanwhile
+                path.unlink()
+                if not any(path.parent.iterdir()):
+                    path.parent.rmdir()
+            for new in [path for pattern in patterns for path in Path(place).glob(pattern)]:
+                target = folder / new.relative_to(place)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                new.rename(target)
     except OSError as error:
-        raise EStreamError(f"cannot write to {folder}: {error.strerror}") from None
+        raise EStreamError(f"cannot write to {folder}: {error.strerror or error}") from None
     finally:
         if is_new and not any(folder.iterdir()):
             folder.rmdir()
-
-
-def _refuse_earlier(folder: Path, names: Sequence[str], overwrite: bool) -> None:
-    if (earlier := [name for name in names if (folder / name).exists()]) and not overwrite:
-        raise FixSettingsError(
-            f"{folder} already has {', '.join(earlier)}; add --overwrite, or give another --output"
-        )
-
-
-def _replace(old: Path, new: Path) -> None:
-    if old.is_dir() and not old.is_symlink():
-        shutil.rmtree(old)
-    old.unlink(missing_ok=True)
-    if new.exists():
-        new.rename(old)
 
 
 def as_text(cell: str) -> str:
