@@ -127,7 +127,7 @@ def test_the_time_split_follows_the_time_column(tmp_path):
 
 
 def test_the_papers_protocol_is_labelled_and_flatters(tmp_path):
-    points, labels = blobs(300, classes=2, apart=1)
+    points, labels = blobs(300, classes=2, apart=0)
     path = write_table(tmp_path / "a.csv", points, labels)
     compare(tmp_path / "nested", path)
     flags = "--protocol", "paper", "--methods", "birch,prototypes", "--holdout"

@@ -1,7 +1,8 @@
 """The paper's own procedure: pick a commission from all rows, then cross-validate within it.
 
-It is optimistic. The test rows were chosen by a selector that had seen them, and the share is the
-one with the lowest error that is then reported.
+The paper says only that each cluster gives a share of its rows, so here they are random. It is
+optimistic: the clustering has seen the test rows, and the share is the one with the lowest of the
+very errors that are then reported.
 """
 
 from collections.abc import Sequence
@@ -11,9 +12,9 @@ import numpy as np
 
 from worker.clustering.state import Floats, Integers
 from worker.commission.methods import PROTOTYPES, cluster
-from worker.commission.selector import select_each_share
+from worker.commission.selector import SHARES
 from worker.commission.splits import Fold, Splitter
-from worker.commission.training import Training
+from worker.commission.training import Training, rank_within
 from worker.commission.validation import (
     KNN,
     KNN_VOTERS,
@@ -52,11 +53,17 @@ def _best_share(method: str, training: Training, splitter: Splitter) -> tuple[In
         raise FixInputError("the paper's protocol tests on members, and these are not real rows")
     clusters = cluster(method, training)
     tried = []
-    for chosen in reversed(select_each_share(training, clusters)):  # ties go to the most rows
+    order = np.random.default_rng(training.seed).permutation(len(clusters))
+    places = (rank_within(clusters[order]) + 1) / np.bincount(clusters)[clusters[order]]
+    for share in reversed(SHARES):  # ties go to the most rows
+        chosen = np.sort(order[places <= share])
         with suppress(FixInputError):
             tried.append((chosen, _within(training, chosen, splitter, int(clusters.max()) + 1)))
     if not tried:
         raise FixInputError("the commission is too small to divide into training and test rows")
+    # A commission too small for all ten folds would win by luck alone.
+    most = max(len(scores.folds) for _, scores in tried)
+    tried = [pair for pair in tried if len(pair[1].folds) == most]
     return min(tried, key=lambda pair: np.mean([score.error_pct for score in pair[1].folds]))
 
 

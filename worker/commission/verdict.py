@@ -11,8 +11,8 @@ from worker.commission.statistics import ALPHA, Duel, Friedman, duel, friedman
 from worker.commission.validation import KNN, random_baseline, with_baselines
 
 OPTIMISTIC = (
-    "Optimistic: under the paper's protocol the test rows are members of the commission, picked "
-    "by a selector that had seen them. New rows will do worse."
+    "Optimistic: under the paper's protocol the clustering has seen the test rows, and each "
+    "commission's size is the one that scored best on them."
 )
 _ACROSS_FOLDS = (
     "The test is across the folds of one data set. Folds share most of their training rows, so "
