@@ -6,35 +6,14 @@ python -m benchmarks.comparison DATA [uci] [large] [100k]
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import make_classification
 
+from benchmarks.measuring import measure
 from tests.broker import running_broker
 from tests.site import ESTREAM
-
-
-def measure(title: str, *arguments: object) -> None:
-    """Memory is the peak of the command and its processes together (Linux's PSS)."""
-    print(f"\n{title}", flush=True)
-    start, peak = time.monotonic(), 0
-    with subprocess.Popen([*ESTREAM, *map(str, arguments)], stderr=subprocess.DEVNULL) as command:
-        while command.poll() is None:
-            with suppress(OSError, IndexError):  # a process has just ended
-                peak = max(peak, _kilobytes(command.pid))
-            time.sleep(0.1)
-    assert command.returncode == 0
-    print(f"{time.monotonic() - start:.1f} s, {peak / 1000:.0f} MB", flush=True)
-
-
-def _kilobytes(process: int) -> int:
-    folder = Path(f"/proc/{process}")
-    children = " ".join(path.read_text() for path in folder.glob("task/*/children")).split()
-    own = int((folder / "smaps_rollup").read_text().split("Pss:")[1].split()[0])
-    return own + sum(_kilobytes(int(child)) for child in children)
 
 
 def uci(data: Path, scratch: Path) -> None:

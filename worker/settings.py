@@ -3,13 +3,13 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, ValidationError
 from pydantic_core import ErrorDetails
 
 from worker.clustering.parameters import MAX_FEATURES, Parameters, make_parameters
@@ -19,6 +19,7 @@ Start = Literal["earliest", "latest"] | datetime
 
 _VARIABLE_PREFIX = "ESTREAM_"
 _PROPERTIES = "kafka.properties."
+_TABLES = (_PROPERTIES, "input.fill.")  # their keys may have dots
 
 
 def _topic_name(name: Any) -> Any:
@@ -69,8 +70,23 @@ class InputSettings(_Section):
     label: str | None = None
     id: str | None = None
     time: str | None = None
+    fill: FiniteFloat | dict[str, FiniteFloat] | None = None
     dimensions: int | None = Field(default=None, ge=1, le=MAX_FEATURES)
     max_rejects_in_a_row: int = Field(default=1000, ge=1, lt=2**63)
+
+    def fills(self, features: Sequence[str]) -> dict[str, float]:
+        """What takes the place of a null, by feature."""
+        if not isinstance(self.fill, dict):
+            return {} if self.fill is None else dict.fromkeys(features, self.fill)
+        names = {name.casefold(): name for name in features}  # variables have no letter case
+        for name in self.fill:
+            if name not in features and name.casefold() not in names:
+                known = ", ".join(features)
+                raise FixSettingsError(f"input.fill names {name!r}, but the features are {known}")
+        return {
+            name if name in features else names[name.casefold()]: value
+            for name, value in self.fill.items()
+        }
 
 
 class RunSettings(_Section):
@@ -114,9 +130,10 @@ def load_settings(file: Path | None = None, flags: Mapping[str, Any] = {}) -> Se
     nested: dict[str, Any] = {}
     for name, value in {**dict(_from_file(file)), **dict(_from_environment()), **given}.items():
         section, _, key = name.partition(".")
-        if name.startswith(_PROPERTIES):
-            key = name.removeprefix(_PROPERTIES)
-            nested.setdefault("kafka", {}).setdefault("properties", {})[key] = value
+        if name.startswith(_TABLES):
+            table, _, key = key.partition(".")
+            earlier = nested.setdefault(section, {}).get(table)
+            nested[section][table] = (earlier if isinstance(earlier, dict) else {}) | {key: value}
         elif name in _known_names() or (section == "model" and key):
             nested.setdefault(section, {})[key] = value
         else:

@@ -112,3 +112,11 @@ def test_produce_never_lets_old_rows_expire_at_once(site):
     site.create(topic=f"{site.topic}-short")
     done = estream("produce", file, "--brokers", site.brokers, "--topic", f"{site.topic}-short")
     assert (done.returncode, "retention.ms" in done.stderr) == (2, True)
+
+
+def test_produce_takes_json_lines_on_standard_input_at_the_records_pace(site):
+    lines = "".join(json.dumps({"v": {"x": n}, "timestamp": 1.7e9 + n}) + "\n" for n in range(3))
+    done = estream("produce", "-", *site.flags, "--speed", 100, input=lines)
+    assert (done.returncode, "Features: v.x" in done.stderr) == (0, True)
+    wanted = [avro(POINT, {"id": None, "features": [n], "label": None}) for n in range(3)]
+    assert [message.value() for message in site.messages(site.topic)] == wanted

@@ -76,7 +76,12 @@ def test_small_classes_gaps_and_text_are_reported(tmp_path):
     names = ["" if row == 7 else label for row, label in enumerate(labels)]
     path = write_table(tmp_path / "a.csv", points, names, town=["Ely"] * 60)
     said = compare(tmp_path / "out", path).stderr
-    for part in ("'9' (3)", "1 unlabelled, 1 rejected", "line 7, column 'x1'", "left out: town"):
+    for part in (
+        "'9' (3)",
+        "1 unlabelled, 1 null_feature",
+        "line 7, column 'x1'",
+        "left out: town",
+    ):
         assert part in said
     assert summary(tmp_path / "out")["datasets"][0]["rows"] == 58
     assert float(table(tmp_path / "out")["a", "birch"]["error_pct"]) < 20

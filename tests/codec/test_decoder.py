@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.site import POINT, avro, point
 from worker.codec.decoder import Decoder
-from worker.codec.plan import Fields
+from worker.codec.paths import Fields
 from worker.codec.scan import NO_ID, VALID
 from worker.codec.schemas import builtin_schema, load_schema, parse_schema
 from worker.errors import FixSettingsError
@@ -259,3 +259,68 @@ def test_labels_and_groups_of_any_type_become_text(kind, value, text):
     decoded = decoder.decode(messages, np.zeros(3, np.int64), (1,))
     assert decoder.texts("label", messages, decoded) == [text, None, None]
     assert decoder.texts("group", messages, decoded) == ["3", "3", None]
+
+
+READING = record("Reading", at="long", volts=["null", "float"])
+METER = parse_schema(
+    record("Meter", readings=array(READING), grid=array(array("double")), last=["null", "Reading"])
+)
+
+
+def meter(volts, grid=((1, 2), (3, 4)), last=None):
+    readings = [{"at": 10 + at, "volts": each} for at, each in enumerate(volts)]
+    return avro(METER.parsed, {"readings": readings, "grid": grid, "last": last})
+
+
+def test_paths_pick_items_of_arrays():
+    fields = Fields(
+        ("readings[2].volts", "grid[1]", "readings.at", "grid.0.1"), id="readings[1].at"
+    )
+    decoder, whole, short = Decoder(METER, fields), meter([5, None, 7]), meter([5, 6])
+    widths = decoder.widths_of(whole)
+    assert read(decoder, [whole, short], widths) == [([7, 3, 4, 10, 11, 12, 2], "11"), None]
+    assert decoder.names(widths)[:3] == ["readings[2].volts", "grid[1][0]", "grid[1][1]"]
+    assert decoder.widths_of(short) == ()
+    assert "readings[2].volts is beyond the end" in decoder.explain(short, widths).detail
+    with pytest.raises(FixSettingsError, match="one value twice"):
+        Decoder(METER, Fields(("grid", "grid[0][0]")))
+
+
+def test_a_null_number_is_filled_but_not_a_null_record():
+    fills = {"readings.volts": -1.0, "last.volts": 9.0}
+    decoder, gap = Decoder(METER, Fields(tuple(fills), fills=fills)), {"at": 0, "volts": None}
+    assert read(decoder, [meter([None, 2], last=gap), meter([1, 2])], (2, 1)) == [
+        ([-1, 2, 9], None),
+        None,
+    ]
+
+
+def test_ids_of_any_type_become_text():
+    kind = {"type": "enum", "name": "E", "symbols": ["a"]}
+    schema = parse_schema(record("R", x="int", id=["null", "long", "double", "boolean", kind]))
+    messages = [avro(schema.parsed, {"x": 1, "id": id}) for id in (None, 7, 1.5, True, "a")]
+    found = read(Decoder(schema, Fields(("x",), "id")), messages, (1,))
+    assert [id for _, id in found] == [None, "7", "1.5", "true", "a"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("int", 1_706_659_200),
+        ("long", 1_706_659_200),
+        ("long", 1_706_659_200_000),
+        ("long", 1_706_659_200_000_000),
+        ("double", 1_706_659_200.0),
+        ({"type": "int", "logicalType": "date"}, 19_753),
+        ({"type": "long", "logicalType": "timestamp-nanos"}, 1_706_659_200_000_000_000),
+    ],
+)
+def test_a_time_may_be_any_number(kind, value):
+    schema = parse_schema(record("R", x="int", at=kind))
+    decoder, message = (
+        Decoder(schema, Fields(("x",), time="at")),
+        avro(schema.parsed, {"x": 1, "at": value}),
+    )
+    assert decoder.decode([message], np.zeros(1, np.int64), (1,)).timestamps.tolist() == [
+        1_706_659_200_000
+    ]

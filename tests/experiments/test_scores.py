@@ -35,3 +35,9 @@ def test_a_report_matches_one_true_event_of_its_kind():
     matches = scores.match_events(truth, reported, "merge")
     assert matches == ([300], 3, 1)
     assert (matches.precision, matches.recall, matches.f1) == (1 / 4, 1 / 2, 1 / 3)
+
+
+def test_the_silhouette_goes_by_centroids_and_counts_outliers_as_nothing():
+    points, labels = np.array([[0.0], [2], [10], [12], [99]]), np.array([3, 3, 8, 8, -1])
+    assert scores.centroid_silhouette(points, labels) == pytest.approx(2 * (10 / 11 + 8 / 9) / 5)
+    assert scores.centroid_silhouette(points, np.array([3, 3, 3, 3, -1])) == 0

@@ -1,33 +1,25 @@
+import bz2
 import gzip
+import io
+import lzma
+import sys
 import tracemalloc
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from worker.errors import FixInputError, FixSettingsError
-from worker.files import parser
+from worker.files import delimited
+from worker.files.layout import Columns
 from worker.files.table import open_table
 
-SHARED = Path(__file__).parents[3] / "shared" / "data"
 CLEAN = "id,x,y,label\n007,1.5,-2.25,a\n008,3.5,1234.5,b\n009,5.5,6,a\n"
 POINTS = [[1.5, -2.25], [3.5, 1234.5], [5.5, 6]]
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 NOON = 1_706_702_400_000  # 2024-01-31 12:00 UTC
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="table.csv", **options):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        with open_table(path, **options) as table:
-            (rows,) = table.batches()
-        rejects = [(reject.line, reject.column) for reject in table.rejects]
-        return SimpleNamespace(table=table, rows=rows, points=rows.points.tolist(), rejects=rejects)
-
-    return read
 
 
 SAME_TABLE = {
@@ -59,7 +51,7 @@ def test_the_way_a_table_is_saved_changes_nothing(read, content):
     assert (result.table.features, result.table.left_out) == (["x", "y"], [])
     assert (result.points, result.rejects) == (POINTS, [])
     assert (result.rows.ids, result.rows.labels) == (["007", "008", "009"], ["a", "b", "a"])
-    assert result.rows.keys is result.rows.timestamps is result.table.time_span is None
+    assert result.rows.keys is result.rows.timestamps is result.table.rows.time_span is None
 
 
 def test_a_path_is_only_a_path_and_its_folder_stays_clean(read, tmp_path):
@@ -80,7 +72,7 @@ def test_a_table_without_a_header_keeps_its_first_row(read, content):
 @pytest.mark.parametrize("first", ["n/a,2", "1", "1,2,3"])
 def test_a_bad_first_row_is_not_taken_for_a_header(read, first):
     result = read(f"{first}\n3,4\n5,6.5\n")
-    assert (result.points, result.table.rejects[0].line) == ([[3, 4], [5, 6.5]], 1)
+    assert (result.points, result.rejects[0][0]) == ([[3, 4], [5, 6.5]], 1)
 
 
 @pytest.mark.parametrize("separator", ";\t")
@@ -119,17 +111,17 @@ def test_numbers_are_exact(read, separator, decimal):
 def test_a_bad_cell_rejects_its_row_and_keeps_its_column(read, cell):
     result = read(f'x,y,label\n1,2.5,"two\nlines"\n\n3,{cell},b\n5,6.5,c\n')
     assert (result.points, result.rejects) == ([[1, 2.5], [5, 6.5]], [(5, "y")])
-    assert str(result.table.rejects[0]).startswith("line 5, column 'y': ")
+    assert str(result.table.rejects.first[0]).startswith("line 5, column 'y': ")
 
 
 def test_short_long_and_total_rows_are_rejected(read):
     result = read(CLEAN + "010,1\n011,1,2,a,b\nTotal,10.5,1238.25,\n")
-    assert (result.points, result.rejects) == (POINTS, [(5, None), (6, None), (7, "id")])
+    assert (result.points, result.rejects) == (POINTS, [(5, None), (6, None), (7, None)])
 
 
 def test_every_reject_is_counted_and_the_first_are_kept(read):
     result = read("x,y\n" + "1,2\n" * 2000 + "1,bad\n" * 30)
-    assert result.table.reject_count == 30
+    assert result.table.rejects.counts == {"not_a_number": 30}
     assert result.rejects == [(line, "y") for line in range(2002, 2022)]
 
 
@@ -158,8 +150,8 @@ def test_a_file_is_refused_in_one_line_that_names_the_cause(read, content, cause
 def test_unreadable_files_are_refused(read, tmp_path):
     with pytest.raises(FixInputError, match="cannot read"):
         read(gzip.compress(CLEAN.encode())[:-10], "cut.csv.gz")
-    for path, cause in [(tmp_path / "absent.csv", "No such file"), (tmp_path, "not a regular")]:
-        with pytest.raises(FixInputError, match=cause), open_table(path):
+    for path, cause in [(tmp_path / "absent.csv", "No such file"), (tmp_path, "Is a directory")]:
+        with pytest.raises(FixInputError, match=cause), open_table(path, Columns()):
             pass
 
 
@@ -178,13 +170,15 @@ def test_unreadable_files_are_refused(read, tmp_path):
         "January 31, 2024 12:00",
         "1706702400",
         "1706702400000",
+        "1706702400000000",
+        "1706702400000000000",
     ],
 )
 def test_times_in_any_spelling(read, text):
     assert read(f'x,Timestamp\n1,"{text}"\n').rows.timestamps.tolist() == [NOON]
 
 
-@pytest.mark.parametrize("text", ["", "soon", "2024-02-30", "24-01-31", "1706702400000000"])
+@pytest.mark.parametrize("text", ["", "soon", "2024-02-30", "24-01-31", "1e21"])
 def test_a_bad_time_rejects_its_row(read, text):
     assert read(f"x,timestamp\n1,2024-01-31\n2,{text}\n").rejects == [(3, "timestamp")]
 
@@ -197,30 +191,134 @@ def test_dates_written_as_numbers_are_not_taken_for_seconds(read, text):
 
 def test_a_late_date_settles_the_order_of_day_and_month(read):
     result = read("x,timestamp\n" + "1,02/01/2024 12:00\n" * 2000 + "1,01/31/2024 12:00\n")
-    assert (result.rows.timestamps[0], result.table.time_span[0]) == (NOON + 86_400_000, NOON)
+    assert (result.rows.timestamps[0], result.table.rows.time_span[0]) == (NOON + 86_400_000, NOON)
 
 
 def test_batches_keep_file_order_in_bounded_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(parser, "BATCH_ROWS", 1000)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 20_000)
     path = tmp_path / "long.csv"
     path.write_text("id,x,timestamp\n" + "".join(f"r{n},{n},{50_000 - n}\n" for n in range(50_000)))
-    tracemalloc.start()
+    with open_table(path, Columns()):  # loads whatever is loaded on first use
+        tracemalloc.start()
     try:
-        with open_table(path) as table:
-            starts = [(rows.ids[0], rows.points[0, 0]) for rows in table.batches()]
+        with open_table(path, Columns()) as table:
+            starts = [(rows.ids[0], rows.points[0, 0], rows.offsets[0]) for rows in table.rows]
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert starts == [(f"r{n}", n) for n in range(0, 50_000, 1000)]
-    assert table.time_span[0] == 1000
+    assert starts == sorted(((f"r{n}", n, n) for _, _, n in starts), key=lambda each: each[1])
+    assert (len(starts) > 20, table.rows.count, table.rows.time_span[0]) == (True, 50_000, 1000)
     assert peak < 2_000_000
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="needs the data sets in ../shared")
 @pytest.mark.parametrize("name", ["uci/iris.csv", "uci/cnae9.csv", "large/letter.csv.gz"])
-def test_public_data_sets_read_as_numpy_reads_them(name):
-    cells = np.loadtxt(SHARED / name, dtype=object, delimiter=",", skiprows=1)
-    with open_table(SHARED / name) as table:
-        (rows,) = table.batches()
+def test_public_data_sets_read_as_numpy_reads_them(read, shared_data, name):
+    cells = np.loadtxt(shared_data / name, dtype=object, delimiter=",", skiprows=1)
+    rows = read((shared_data / name).read_bytes()).rows
     assert np.array_equal(rows.points, cells[:, :-1].astype(float))
     assert rows.labels == cells[:, -1].tolist()
+
+
+ODD_NUMBERS = [
+    "",
+    " 7 ",
+    "+1",
+    "1e3",
+    ".5",
+    "5.",
+    "nan",
+    "inf",
+    "1_0",
+    "0x1",
+    '"2.5"',
+    ' "2"',
+    "1,5",
+    "true",
+]
+ODD_TEXTS = [
+    "",
+    " a ",
+    '"a;b"',
+    ' "a"',
+    '"a""b"',
+    '"a\nb"',
+    '5"',
+    "Total",
+    "\N{NO-BREAK SPACE}a",
+    "é",
+]
+ODD_TIMES = [
+    "",
+    "1706702400.5",
+    "1706702400000",
+    "2024-01-31",
+    "2024-01-31 12:00:00.0005",
+    "2024-01-31T12:00Z",
+    "2024-01-31T12:00:00+02:00",
+    "2024-01-31T24:00:00",
+    "0001-01-01",
+    "nan",
+]
+
+
+def mostly(usual, odd):
+    return st.sampled_from([usual] * 3 * len(odd) + odd)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            mostly("a", ODD_TEXTS), mostly("2", ODD_NUMBERS), mostly("1706702400", ODD_TIMES)
+        ),
+        max_size=8,
+    ),
+    st.sampled_from([1, 40, 1000]),
+)
+def test_the_fast_way_gives_what_the_careful_one_does(read, rows, block):
+    content = (
+        "label;x;timestamp\n"
+        + "b;1;1706702400\n" * 9
+        + "".join(";".join(row) + "\n" for row in rows)
+    )
+
+    def outcome():
+        try:
+            result = read(content)
+        except FixInputError as error:
+            return str(error)
+        return vars(result.rows), result.table.rejects
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK_CHARACTERS", block)
+        fast = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "parse_plain", lambda *_: None)
+        np.testing.assert_equal(fast, outcome())
+
+
+def test_a_clean_file_never_takes_the_careful_way(read, monkeypatch):
+    monkeypatch.delattr(delimited.Parser, "parse")
+    assert read('id;x;timestamp\n"a";1,5;2024-01-31T12:00:00Z\n').rows.timestamps.tolist() == [NOON]
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, bytes])
+def test_standard_input_may_be_compressed(monkeypatch, compress):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(compress(CLEAN.encode()))))
+    with open_table(Path("-"), Columns()) as table:
+        assert [rows.points.tolist() for rows in table.rows] == [POINTS]
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_damage_to_a_compressed_file_is_named(read, compress):
+    whole = compress(CLEAN.encode() * 50)
+    with pytest.raises(FixInputError, match="cannot read the file"):
+        read(whole[:20] + b"\xff" * 20 + whole[40:])
+
+
+def test_gaps_are_filled_only_when_asked_and_offsets_count_rejected_rows(read):
+    content = "x,y\n1,2\n,3\n\n4,NA\n5,oops\n6,7\n"
+    assert read(content).rows.offsets.tolist() == [0, 4]
+    assert read(content, fill=0).points == [[1, 2], [0, 3], [4, 0], [6, 7]]
+    assert read(content, fill={"y": -1}).points == [[1, 2], [4, -1], [6, 7]]
+    with pytest.raises(FixSettingsError, match="fill names 'z', but the features are x, y"):
+        read(content, fill={"z": 0})

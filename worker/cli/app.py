@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from worker.cli import compare, demo, produce, run, tail
+from worker.cli import compare, demo, produce, replay, run, tail
 from worker.errors import EStreamError
 
 app = typer.Typer(
@@ -22,13 +22,13 @@ def _top(
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
     if version:
-        from importlib import metadata
+        from worker.release import VERSION
 
-        print(metadata.version("estream-worker"))
+        print(VERSION)
         raise typer.Exit
 
 
-for command in (demo.demo, run.run, produce.produce, tail.tail, compare.compare):
+for command in (demo.demo, run.run, produce.produce, tail.tail, replay.replay, compare.compare):
     app.command()(command)
 
 

@@ -15,6 +15,8 @@ def option(name: str, metavar: str | None, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, show_default=False)
 
 
+SOURCE_HELP = "CSV, JSON lines or Avro; - for standard input; or paper, random or still."
+
 Text = str | None
 Brokers = Annotated[Text, option("--brokers", "HOST:PORT", "Default: localhost:9092.")]
 Properties = Annotated[list[str] | None, option("-X", "KEY=VALUE", "A librdkafka property.")]
@@ -33,6 +35,7 @@ Partitions = Annotated[Text, option("--partitions", "0,1", "Default: all.")]
 Output = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
 Overwrite = Annotated[bool, option("--overwrite", None, "Replace earlier results there.")]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: one for each core.")]
+StreamSeed = Annotated[int, typer.Option(min=0, help="For a built-in stream.")]
 Config = Annotated[Path | None, option("--config", "FILE", "Settings, in TOML.")]
 Set = Annotated[list[str] | None, option("--set", "SECTION.KEY=VALUE", "One setting.")]
 

@@ -1,23 +1,21 @@
 """`estream produce`."""
 
-import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from contextlib import ExitStack
+from typing import Annotated
 
 import typer
 
 from worker.cli import options
-from worker.errors import FixInputError
+from worker.cli.lifecycle import unwind_on_sigterm
+from worker.errors import FixInputError, FixSettingsError
 
-if TYPE_CHECKING:
-    from worker.files.table import Table
-
-Source = Annotated[
-    str, typer.Argument(metavar="SOURCE", help="A CSV file, or paper, random or still.")
-]
-Key = Annotated[str | None, typer.Option("--key", metavar="FIELD", help="The message key.")]
+Source = Annotated[str, typer.Argument(metavar="SOURCE", help=options.SOURCE_HELP)]
+Key = Annotated[options.Text, options.option("--key", "FIELD", "The message key.")]
 Partitions = Annotated[int, typer.Option(min=1, help="For a topic that does not exist yet.")]
-Seed = Annotated[int, typer.Option(min=0, help="For a built-in stream.")]
+Rate = Annotated[float | None, options.option("--rate", "N", "Records a second.")]
+Speed = Annotated[
+    float | None, options.option("--speed", "X", "By the records' times, X times as fast.")
+]
 
 
 def produce(
@@ -32,41 +30,42 @@ def produce(
     id: options.Id = None,
     time: options.Time = None,
     key: Key = None,
-    seed: Seed = 0,
+    rate: Rate = None,
+    speed: Speed = None,
+    seed: options.StreamSeed = 0,
     config: options.Config = None,
     overrides: options.Set = None,
 ) -> None:
-    """Send a table, or a built-in stream, to a topic."""
+    """Send a file, or a built-in stream, to a topic."""
+    unwind_on_sigterm()
     settings = options.settings_of(context)
+    paces = [pace for pace in (rate, speed) if pace is not None]
+    if paces[1:] or not all(pace > 0 for pace in paces):
+        raise FixSettingsError("give either --rate or --speed, as a number above 0")
 
-    from worker.experiments.random_scenarios import BUILT_IN
-    from worker.files.table import open_table
+    from worker.cli.terminal import progress, say
+    from worker.experiments.inputs import open_input
+    from worker.files.layout import Columns
     from worker.kafka.cluster import Cluster
+    from worker.kafka.pacing import at_rate, by_times, paced
     from worker.kafka.publishing import destination, publish
 
-    given, name = settings.input, settings.topic
-    if source in BUILT_IN:
+    name = settings.topic
+    with ExitStack() as stack:
+        with progress("Reading", None) as advance:
+            table = stack.enter_context(
+                open_input(source, Columns.of(settings.input, key), seed, advance)
+            )
+        say(*table.remarks)
+        if speed and table.rows.time_span is None:
+            raise FixInputError("--speed needs the records' times; name their column with --time")
         cluster = Cluster(settings.kafka)
-        sent = publish(
-            settings.kafka, destination(cluster, name, partitions), [BUILT_IN[source](seed).rows()]
+        target = destination(cluster, name, partitions, table.rows.time_span)
+        schedule = (
+            at_rate(table.rows, rate) if rate else by_times(table.rows, speed) if speed else None
         )
-    else:
-        if not Path(source).exists():
-            raise FixInputError(f"{source} is neither a file nor one of {', '.join(BUILT_IN)}")
-        cluster = Cluster(settings.kafka)
-        roles = {"label": given.label, "id": given.id, "time": given.time, "key": key}
-        with open_table(Path(source), features=given.features, **roles) as table:
-            _report(table)
-            target = destination(cluster, name, partitions, table.time_span)
-            sent = publish(settings.kafka, target, table.batches())
-    print(f"Sent {sent:,} records to {name}.", file=sys.stderr)
-
-
-def _report(table: "Table") -> None:
-    lines = [f"Features: {', '.join(table.features)}"]
-    if table.left_out:
-        lines.append(f"Left out: {', '.join(table.left_out)}")
-    if table.reject_count:
-        lines.append(f"Rejected rows: {table.reject_count:,}")
-        lines += [f"  {reject}" for reject in table.rejects]
-    print(*lines, sep="\n", file=sys.stderr)
+        with progress("Sending", table.rows.count) as advance:
+            sent = publish(
+                settings.kafka, target, paced(schedule) if schedule else table.rows, advance
+            )
+    say(f"Sent {sent:,} records to {name}.")

@@ -33,7 +33,7 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 @contextmanager
-def progress(what: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal; elsewhere a line every few seconds."""
     columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
     is_terminal, next_line = sys.stderr.isatty(), time.monotonic() + _LINE_SECONDS
@@ -44,7 +44,7 @@ def progress(what: str, total: int) -> Iterator[Callable[[int], None]]:
         nonlocal next_line
         bar.advance(task, steps)
         if not is_terminal and time.monotonic() > next_line:
-            say(f"{what}: {bar.tasks[0].completed:,.0f} of {total:,}")
+            say(f"{what}: {bar.tasks[0].completed:,.0f}" + (f" of {total:,}" if total else ""))
             next_line = time.monotonic() + _LINE_SECONDS
 
     with bar:

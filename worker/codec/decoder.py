@@ -7,11 +7,13 @@ import numpy as np
 
 from worker.clustering.parameters import MAX_FEATURES
 from worker.codec import scan
-from worker.codec.plan import TAGS, Fields, make_plan
+from worker.codec.encoders import Texts, cut, make_texts
+from worker.codec.paths import TAGS, Fields
+from worker.codec.plan import make_plan
 from worker.codec.schemas import SINGLE_OBJECT_MARKER, Schema
 from worker.codec.tags import NO_TAG, spell_out
 from worker.codec.wire import Bytes, Floats, Integers
-from worker.errors import FixSettingsError
+from worker.errors import FixInputError, FixSettingsError
 
 Widths = tuple[int, ...]  # how many values each feature path gives
 
@@ -39,14 +41,36 @@ class Decoder:
 
     def __init__(self, schema: Schema, fields: Fields, dimensions: int | None = None) -> None:
         self._schema, self._paths, self._dimensions = schema, fields.features, dimensions
+        self.fields = fields
         self._plan = make_plan(schema, fields)
+        self._spells_ids = (self._plan.instructions["tags"] >> TAGS.index("id") & 1).any()
         if not self._plan.arrays and dimensions not in (None, len(self._paths)):
             named = len(self._paths)
             raise FixSettingsError(f"input.dimensions is {dimensions}, but --features has {named}")
 
     def decode(self, messages: Sequence[bytes], timestamps: Integers, widths: Widths) -> Decoded:
         """Empty `widths` match no message."""
-        return Decoded(*self._scan(messages, timestamps.copy(), widths)[:6])
+        decoded = Decoded(*self._scan(messages, timestamps.copy(), widths)[:6])
+        if not self._spells_ids:
+            return decoded
+        # A union may give some ids in the compiled pass, and others only as tags.
+        plain = Texts(decoded.id_text, decoded.id_spans).strings()
+        tagged = self.texts("id", messages, decoded)
+        ids = make_texts(
+            [one if one is not None else other for one, other in zip(tagged, plain, strict=True)]
+        )
+        return decoded._replace(id_text=ids.data, id_spans=ids.spans)
+
+    def split(self, block: bytes, count: int) -> list[bytes]:
+        """The records in a block of a container file."""
+        if not 0 <= count <= len(block):
+            raise FixInputError("a block has a wrong count of records")
+        data, bounds = np.frombuffer(block, np.uint8), np.full(count + 1, len(block))
+        bounds[0] = 0
+        target = self._run(data, bounds, np.zeros(count, np.int64), (), finds_bounds=True)
+        if bounds[-1] != len(block) or np.isin(target.faults, (scan.NOT_AVRO, scan.TOO_DEEP)).any():
+            raise FixInputError("a block is not Avro of the file's own schema")
+        return cut(data, bounds)
 
     def texts(self, role: str, messages: Sequence[bytes], decoded: Decoded) -> list[str | None]:
         """Each message's label or group. None where it has none, or was rejected."""
@@ -60,7 +84,7 @@ class Decoder:
         """The widths that would make a message valid, or () where none would."""
         fault, _, widths = self._examine(message, ())
         fits = 0 < sum(widths) <= MAX_FEATURES and self._dimensions in (None, sum(widths))
-        return widths if fault == scan.WRONG_WIDTH and fits else ()
+        return widths if fault == scan.WRONG_WIDTH and fits and not self._absent(widths) else ()
 
     def names(self, widths: Widths) -> list[str]:
         return [
@@ -84,11 +108,17 @@ class Decoder:
                 return Reject("not_finite", f"{path} has a NaN or infinite value")
             case scan.LONG_ID:
                 return Reject("id_too_long", f"the id is longer than {scan.MAX_ID_BYTES} bytes")
-        if widths:
+        if absent := self._absent(found):
+            detail = f"{absent[0]} is beyond the end of its array"
+        elif widths:
             detail = f"{path} has {found[culprit]} values, not {widths[culprit]}"
         else:
             detail = f"{sum(found)} features, not {self._dimensions or f'1 to {MAX_FEATURES}'}"
         return Reject("wrong_dimensions", detail)
+
+    def _absent(self, widths: Widths) -> list[str]:
+        singles = (number for number in range(len(widths)) if number not in self._plan.arrays)
+        return [self._paths[number] for number in singles if not widths[number]]
 
     def _hint(self, message: bytes) -> str:
         if message.startswith(SINGLE_OBJECT_MARKER) and not message.startswith(self._schema.header):
@@ -107,6 +137,17 @@ class Decoder:
         count, data = len(messages), np.frombuffer(b"".join(messages), np.uint8)
         bounds = np.zeros(count + 1, np.int64)
         np.cumsum(np.fromiter(map(len, messages), np.int64, count), out=bounds[1:])
+        return self._run(data, bounds, timestamps, widths)
+
+    def _run(
+        self,
+        data: Bytes,
+        bounds: Integers,
+        timestamps: Integers,
+        widths: Widths,
+        finds_bounds: bool = False,
+    ) -> scan.Target:
+        count = len(timestamps)
         # Columns that run backwards ask for a width of -1, which no message has.
         columns = np.cumsum([0, *(widths or [-1] * len(self._paths))])
         header = np.frombuffer(self._schema.header, np.uint8)
@@ -119,7 +160,8 @@ class Decoder:
             tags=np.full((count, len(TAGS) if self._plan.tag_types else 0, 3), NO_TAG),
             culprits=np.zeros(count, np.int64),
             widths=np.empty(len(self._paths), np.int64),
-            stack=np.empty((scan.MAX_DEPTH, 2), np.int64),
+            stack=np.empty((scan.MAX_DEPTH, 3), np.int64),
         )
-        scan.scan(scan.Source(data, bounds, header, self._plan.instructions, columns), target)
+        source = scan.Source(data, bounds, header, self._plan.instructions, columns, finds_bounds)
+        scan.scan(source, target)
         return target

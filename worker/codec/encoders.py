@@ -22,6 +22,13 @@ class Texts(NamedTuple):
     data: Bytes
     spans: Integers  # (record, 2): start and end in data; the start is NO_ID for null
 
+    def strings(self) -> list[str | None]:
+        if (self.spans[:, 0] == NO_ID).all():
+            return [None] * len(self.spans)
+        data = self.data[: self.spans.max()].tobytes()
+        spans = zip(*self.spans.T.tolist(), strict=True)
+        return [None if start == NO_ID else data[start:end].decode() for start, end in spans]
+
 
 class Assignments(NamedTuple):
     partition: int
@@ -40,7 +47,7 @@ def encode_assignments(assignments: Assignments) -> list[bytes]:
     room = count * (len(header) + 8 * LONGEST_LONG) + len(assignments.record_ids.data)
     out, bounds = np.empty(room, np.uint8), np.zeros(count + 1, np.int64)
     _write_assignments(assignments, header, out, bounds)
-    return _cut(out, bounds)
+    return cut(out, bounds)
 
 
 def encode_points(
@@ -52,7 +59,7 @@ def encode_points(
     room = count * (8 * features + 4 * LONGEST_LONG) + len(id_texts.data) + len(label_texts.data)
     out, bounds = np.empty(room, np.uint8), np.zeros(count + 1, np.int64)
     _write_points(np.require(points, np.float64, ["C", "W"]), id_texts, label_texts, out, bounds)
-    return _cut(out, bounds)
+    return cut(out, bounds)
 
 
 def make_texts(strings: Sequence[str | None]) -> Texts:
@@ -63,7 +70,7 @@ def make_texts(strings: Sequence[str | None]) -> Texts:
     return Texts(np.frombuffer(bytearray().join(encoded), np.uint8), spans)
 
 
-def _cut(out: Bytes, bounds: Integers) -> list[bytes]:
+def cut(out: Bytes, bounds: Integers) -> list[bytes]:
     joined = out[: bounds[-1]].tobytes()
     return [joined[start:end] for start, end in pairwise(bounds.tolist())]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.codec import plan, wire
+from worker.codec import epoch, plan, wire
 from worker.codec.wire import BROKEN, Bytes, Floats, Integers
 from worker.jit import hot_step, kernel
 
@@ -15,6 +15,8 @@ NO_ID = -1
 MAX_DEPTH = 256
 MAX_ID_BYTES = 65_536
 
+_DAY = 86_400_000
+
 
 class Source(NamedTuple):
     data: Bytes  # the messages, joined
@@ -22,6 +24,7 @@ class Source(NamedTuple):
     header: Bytes  # the schema's single-object header, which a message may start with
     instructions: NDArray[Any]
     columns: Integers  # feature path i fills columns[i] up to columns[i + 1]
+    finds_bounds: bool  # as in a container file, where only reading a record tells its end
 
 
 class Target(NamedTuple):
@@ -33,7 +36,7 @@ class Target(NamedTuple):
     tags: Integers  # (record, tag, 3): the instruction's address, and the value's start and end
     culprits: Integers  # the feature path at fault
     widths: Integers  # how many values each path gave in the latest record
-    stack: Integers  # (depth, 2): a return address, or a block's items left and last position
+    stack: Integers  # (depth, 3): a return address, or items left, last position and item's index
 
 
 @kernel
@@ -78,14 +81,21 @@ def _run(source: Source, target: Target, record: int) -> int:
             position = _doubles(position, end, instruction.feature, source, target, record)
         elif code == plan.NO_FEATURE:
             _blame(target, record, NULL_FEATURE, instruction.feature)
+        elif code == plan.FILL:
+            _put(source, target, record, instruction.feature, instruction.number)
+        elif code == plan.BY_INDEX:
+            address = source.instructions[address + min(stack[depth - 1, 2], argument)].argument
         elif code == plan.RETURN:
             if depth == 0:
+                if source.finds_bounds:
+                    end = source.bounds[record + 1] = position
                 return VALID if position == end else NOT_AVRO
             depth -= 1
             address = stack[depth, 0]
         elif code == plan.NEXT_ITEM:
             # Items of no bytes, such as nulls, are all alike: a huge count must not be walked.
             left = stack[depth - 1, 0] - 1 if position > stack[depth - 1, 1] else 0
+            stack[depth - 1, 2] += 1
             if left == 0:
                 left, position = _block_length(data, position, end)
             stack[depth - 1, 0], stack[depth - 1, 1] = left, position
@@ -97,7 +107,7 @@ def _run(source: Source, target: Target, record: int) -> int:
             address, depth = argument, depth + 1
         else:  # FIRST_ITEM
             left, position = _block_length(data, position, end)
-            stack[depth, 0], stack[depth, 1] = left, position
+            stack[depth, 0], stack[depth, 1], stack[depth, 2] = left, position, 0
             address, depth = (address, depth + 1) if left else (argument, depth)
     return NOT_AVRO
 
@@ -161,8 +171,14 @@ def _value(
     if instruction.feature >= 0:
         number = _number(data, start, position, instruction, whole)
         _put(source, target, record, instruction.feature, number)
-    if instruction.per_millisecond:
+    if instruction.per_millisecond > 0:
         target.timestamps[record] = whole // instruction.per_millisecond
+    elif instruction.per_millisecond == plan.DAYS:
+        target.timestamps[record] = whole * _DAY
+    elif instruction.per_millisecond == plan.BY_SIZE:
+        time = _number(data, start, position, instruction, whole)
+        if abs(time) < epoch.TOO_LARGE:
+            target.timestamps[record] = round(time * epoch.milliseconds_per_unit(time))
     if instruction.is_id:
         span = target.id_spans[record]
         span[0] = span[1]
@@ -193,7 +209,7 @@ def _number(data: Bytes, start: int, end: int, instruction: Any, whole: int) -> 
     if instruction.code == plan.FLOAT:
         return wire.float_at(data, start)
     if instruction.code >= plan.BYTES:
-        return float(wire.unscaled_decimal(data, start, end) / instruction.divisor)
+        return float(wire.unscaled_decimal(data, start, end) / instruction.number)
     return float(-whole if instruction.code == plan.BOOLEAN else whole)
 
 

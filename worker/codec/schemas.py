@@ -23,6 +23,7 @@ _FOLDER = _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.
 class Schema:
     """A parsed schema. Its methods take one record at a time, so they stay off the hot path."""
 
+    definition: Any  # as in its JSON
     parsed: Any
     named: dict[str, Any]  # the definitions that `parsed` refers to by name
     header: bytes  # of Avro's single-object encoding
@@ -43,7 +44,7 @@ def parse_schema(definition: Any) -> Schema:
     named: dict[str, Any] = {}
     parsed = fastavro.parse_schema(definition, named)
     digest = fingerprint(to_parsing_canonical_form(parsed), "CRC-64-AVRO")
-    return Schema(parsed, named, SINGLE_OBJECT_MARKER + bytes.fromhex(digest))
+    return Schema(definition, parsed, named, SINGLE_OBJECT_MARKER + bytes.fromhex(digest))
 
 
 def load_schema(path: Path) -> Schema:

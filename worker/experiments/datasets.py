@@ -11,15 +11,16 @@ import numpy as np
 
 from worker.clustering.state import Floats, Integers
 from worker.codec.decoder import Decoder, Widths
-from worker.codec.plan import list_fields
+from worker.codec.paths import list_fields
 from worker.codec.scan import VALID, WRONG_WIDTH
 from worker.commission.dataset import Caution, Dataset, check_size
 from worker.errors import FixSettingsError
+from worker.files.layout import Columns
 from worker.files.table import open_table
 from worker.kafka.cluster import Cluster
 from worker.kafka.ranges import Range, read_range
 from worker.pipeline.batches import Batch
-from worker.pipeline.job import input_format
+from worker.pipeline.job import input_fields, input_schema
 from worker.settings import InputSettings
 
 Texts = Sequence[str | None]
@@ -37,30 +38,27 @@ class _Part(NamedTuple):
 
 
 def from_file(path: Path, given: InputSettings, group: str | None) -> Dataset:
-    name = path.name.removesuffix(".gz").rsplit(".", 1)[0].lstrip(".") or "data"
-    roles = {"label": given.label, "id": given.id, "time": given.time, "key": group}
-    parts, unlabelled, kept = [], 0, 0
-    with open_table(path, features=given.features, **roles) as table:
-        for batch in table.batches():
-            zeros = np.zeros(len(batch.points), np.int64)
-            times = zeros if batch.timestamps is None else batch.timestamps
-            parts.append(_labelled(batch.points, batch.labels, batch.keys, times, zeros, zeros))
-            unlabelled += len(batch.points) - len(parts[-1].rows)
-            kept += len(parts[-1].rows)
-            check_size(name, kept, len(table.features))
-    dataset = _dataset(name, table.features, _joined(parts), group is not None)
-    dataset.times = None if table.time_span is None else dataset.times
-    dataset.skipped = +Counter(unlabelled=unlabelled, rejected=table.reject_count)
+    parts, kept = [], 0
+    with open_table(path, Columns.of(given, group)) as table:
+        for rows in table.rows:
+            zeros = np.zeros(len(rows), np.int64)
+            times = zeros if rows.timestamps is None else rows.timestamps
+            parts.append(_labelled(rows.points, rows.labels, rows.keys, times, zeros, zeros))
+            check_size(table.name, kept := kept + len(parts[-1].rows), len(table.features))
+    dataset = _dataset(table.name, table.features, _joined(parts), group is not None)
+    dataset.times = None if table.rows.time_span is None else dataset.times
+    dataset.skipped = Counter(unlabelled=table.rows.count - kept) + table.rejects.counts
     dataset.source = {"file": path.name}
     if table.left_out:
         dataset.cautions.append(Caution(f"Columns left out: {', '.join(table.left_out)}."))
-    dataset.cautions += [Caution(f"Rejected {reject}.") for reject in table.rejects[:5]]
+    dataset.cautions += [Caution(f"Rejected {reject}.") for reject in table.rejects.first[:5]]
     return dataset
 
 
 def from_topic(cluster: Cluster, wanted: Range, given: InputSettings, group: str | None) -> Dataset:
     """Where records differ in their number of features, the commonest counts."""
-    name, (schema, fields) = wanted.topic.name, input_format(given)
+    name, schema = wanted.topic.name, input_schema(given)
+    fields = input_fields(schema, given)
     if fields.label is None:
         raise FixSettingsError(f"this schema needs --label; {list_fields(schema, 'label')}")
     decoder = Decoder(schema, replace(fields, group=group), given.dimensions)
@@ -73,7 +71,7 @@ def from_topic(cluster: Cluster, wanted: Range, given: InputSettings, group: str
             sizes[widths] += len(part.rows)
             check_size(name, sizes[widths], sum(widths))
     if not sizes:
-        cautions = [Caution(f"The range, as offsets by partition: {wanted.describe()['offsets']}.")]
+        cautions = [Caution(f"The range has the {wanted}.")]
         dataset = Dataset(name, [], np.empty((0, 0)), [], np.empty(0, np.int64), cautions=cautions)
     else:
         widths = max(sorted(sizes), key=sizes.__getitem__)

@@ -28,7 +28,12 @@ class Scenario(NamedTuple):
 
     def rows(self) -> Rows:
         labels = ["noise" if label == NOISE else str(label + 1) for label in self.labels.tolist()]
-        return Rows(self.points, list(map(str, range(len(labels)))), list(labels))
+        return Rows(
+            self.points,
+            list(map(str, range(len(labels)))),
+            list(labels),
+            offsets=np.arange(len(labels)),
+        )
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worker.clustering.state import Integers
+from worker.clustering.state import Floats, Integers
 from worker.experiments.scenarios import TrueEvent
 
 WINDOW = 1000
@@ -42,6 +42,24 @@ def adjusted_rand_index(truth: Integers, labels: Integers) -> float:
     both, in_class, in_cluster, pairs = (np.sum(count * (count - 1)) for count in counts)
     expected, most = in_class * in_cluster / pairs, (in_class + in_cluster) / 2
     return float((both - expected) / (most - expected)) if most > expected else 1.0
+
+
+def centroid_silhouette(points: Floats, labels: Integers) -> float:
+    """The silhouette by distances to centroids, in z-scores. Outliers and lone members score 0."""
+    ids, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if np.count_nonzero(real := (ids >= 0) & (sizes > 1)) < 2:
+        return 0.0
+    points, clusters = points[real[clusters]], (np.cumsum(real) - 1)[clusters[real[clusters]]]
+    points = points / np.maximum(np.abs(points).max(axis=0), 1e-300)  # squares must not overflow
+    points = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-12)
+    is_own = clusters[:, None] == np.arange(real.sum())
+    centroids = is_own.T @ points / sizes[real][:, None]
+    squares = (
+        (points**2).sum(axis=1)[:, None] - 2 * points @ centroids.T + (centroids**2).sum(axis=1)
+    )
+    distances = np.sqrt(squares.clip(0))
+    own, other = distances[is_own], np.where(is_own, np.inf, distances).min(axis=1)
+    return float(np.sum((other - own) / np.maximum(np.maximum(own, other), 1e-12)) / len(labels))
 
 
 def windowed_ari(truth: Integers, labels: Integers) -> float:

@@ -1,45 +1,74 @@
 """Where a table starts and what its columns mean, judged from its first records."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
 from statistics import median_high, mode
+from typing import NamedTuple, Self
 
 from worker.errors import FixInputError, FixSettingsError
 from worker.files.numbers import is_number
-from worker.files.records import Record
+from worker.settings import InputSettings
 
+SAMPLE_ROWS = 1_000
 DEFAULT_NAMES = {"label": "label", "id": "id", "time": "timestamp"}
-MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"}
+GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+
+_NO_VOTE = GAPS | {"inf", "-inf"}
+
+
+class Record(NamedTuple):
+    line: int  # where it starts: a quoted cell may span lines
+    cells: list[str]
+    fault: str = ""  # why it has no cells
+
+
+class Columns(InputSettings):
+    """What the user says of a file's columns."""
+
+    key: str | None = None
+
+    @classmethod
+    def of(cls, given: InputSettings, key: str | None = None) -> Self:
+        return cls(**given.model_dump(by_alias=True), key=key)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        return {role: name for role in (*DEFAULT_NAMES, "key") if (name := getattr(self, role))}
 
 
 class Layout:
     """Column names, and the positions of the features and of each role (label, id, time, key)."""
 
-    def __init__(
-        self, sample: list[Record], features: Sequence[str], roles: Mapping[str, str | None]
-    ) -> None:
-        if not sample:
-            raise FixInputError("the file is empty")
-        sample = [Record(line, [cell.strip() for cell in cells]) for line, cells in sample]
-        self.names, self.first_line = _find_start(sample)
-        self.sample = [r for r in sample if r.line >= self.first_line and self.fits(r.cells)]
-        self.roles = self._find_roles(roles)
-        self.features = [self._find(name) for name in features] or self._numeric_columns()
+    def __init__(self, names: list[str], sample: list[Record], columns: Columns) -> None:
+        self.names = names
+        self.sample = [record for record in sample if self.fits(record.cells)]
+        self._positions = defaultdict(list)  # by name, in lower case
+        for at, name in enumerate(names):
+            self._positions[name.casefold()].append(at)
+        defaults = {role: name for role, name in DEFAULT_NAMES.items() if name in self._positions}
+        self.roles = {role: self._find(name) for role, name in (defaults | columns.roles).items()}
+        named = [at for name in columns.features for at in self._items(name) or [self._find(name)]]
+        self.features = named or self._numeric_columns()
+        self.feature_names = [names[at] for at in self.features]
+        used = {*self.features, *self.roles.values()}
+        self.left_out = [
+            name or f"column{at + 1}" for at, name in enumerate(names) if at not in used
+        ]
 
     def fits(self, cells: list[str]) -> bool:
         """Whether there is a cell for each column, and beyond them only trailing separators."""
         width = len(self.names)
         return len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip())
 
-    def _find_roles(self, roles: Mapping[str, str | None]) -> dict[str, int]:
-        present = {name.casefold() for name in self.names}
-        names = {role: name for role, name in DEFAULT_NAMES.items() if name in present}
-        names |= {role: name for role, name in roles.items() if name is not None}
-        return {role: self._find(name) for role, name in names.items()}
+    def _items(self, array: str) -> list[int]:
+        """The columns `array[0]`, `array[1]` and so on."""
+        items: list[int] = []
+        while found := self._positions.get(f"{array.casefold()}[{len(items)}]"):
+            items.append(found[0])
+        return items
 
     def _find(self, name: str) -> int:
-        found = [at for at, known in enumerate(self.names) if known == name] or [
-            at for at, known in enumerate(self.names) if known.casefold() == name.strip().casefold()
-        ]
+        alike = self._positions.get(name.strip().casefold(), [])
+        found = [at for at in alike if self.names[at] == name] or alike
         if not found:
             raise FixSettingsError(f"there is no column {name!r}; the columns are {self.names}")
         if len(found) > 1:
@@ -51,7 +80,7 @@ class Layout:
             raise FixInputError(f"no valid row: none below the header fits {self.names}")
         # A column without a name is a row index, as pandas and R write it.
         free = [at for at, name in enumerate(self.names) if name and at not in self.roles.values()]
-        numeric = [at for at in free if _is_numeric([cells[at] for _, cells in self.sample])]
+        numeric = [at for at in free if _is_numeric([row.cells[at].strip() for row in self.sample])]
         if not numeric:
             raise FixInputError(f"no numeric column to take as a feature among {self.names}")
         return [self._find(self.names[at]) for at in numeric]  # refuses a repeated name
@@ -59,12 +88,14 @@ class Layout:
 
 def _is_numeric(cells: list[str]) -> bool:
     numbers = set(filter(is_number, set(cells)))
-    votes = [cell in numbers for cell in cells if cell.casefold() not in MISSING]
+    votes = [cell in numbers for cell in cells if cell.casefold() not in _NO_VOTE]
     return bool(numbers) and 2 * sum(votes) >= len(votes)
 
 
-def _find_start(sample: list[Record]) -> tuple[list[str], int]:
+def find_start(sample: list[Record]) -> tuple[list[str], int]:
     """The column names, and the line from which every record counts as data."""
+    if not sample:
+        raise FixInputError("the file is empty")
     head = sample[:50]
     usual_filled = median_high(_filled(record) for record in head)
     usual_numbers = median_high(_numbers(record) for record in head)
@@ -81,7 +112,7 @@ def _find_start(sample: list[Record]) -> tuple[list[str], int]:
         first_line = next((record.line for record in head if _numbers(record)), 1)
         return [f"column{at + 1}" for at in range(width)], first_line
     # Titles, group names and units have fewer distinct cells than the names have.
-    line, names = max(headers, key=lambda record: len(set(record.cells) - {""}))
+    line, names, _ = max(headers, key=lambda record: len(set(record.cells) - {""}))
     return names[: max(at for at, name in enumerate(names) if name) + 1], line + 1
 
 

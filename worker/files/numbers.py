@@ -20,7 +20,7 @@ class Notation:
         whole = rf"(\d+|[1-9]\d{{0,2}}([{grouping}]\d{{3}})+)"
         digits = rf"({whole}([{decimal}]\d*)?|[{decimal}]\d+)"
         self.matches = re.compile(rf"[-+{MINUS}]?{digits}([eE][+-]?\d+)?").fullmatch
-        self.agrees_with_float = decimal == "."
+        self.decimal = decimal
         self._to_python = str.maketrans(decimal + MINUS, ".-", grouping)
 
     def parse(self, text: str) -> float:

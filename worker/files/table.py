@@ -1,89 +1,80 @@
-"""The one reader of users' tables: CSV and TSV, plain or gzip-compressed."""
+"""The one reader of users' files: CSV, TSV, JSON lines and Avro, compressed or not."""
 
-import pickle
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from itertools import islice
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO
 
+from worker.clustering.parameters import MAX_FEATURES
 from worker.errors import FixInputError, FixSettingsError
-from worker.files.layout import Layout
-from worker.files.parser import Parser
-from worker.files.records import read_records, sniff_separator
-from worker.files.rows import Rows
+from worker.files.avro import MAGIC, Container
+from worker.files.delimited import Delimited
+from worker.files.json_lines import JsonLines
+from worker.files.layout import Columns
+from worker.files.opening import STANDARD_INPUT, open_bytes, rereadable
+from worker.files.rejects import Rejects
+from worker.files.spool import Spool, scratch_folder
 from worker.files.times import refuse_dates_as_numbers
 
-SAMPLE_ROWS = 1_000
+_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{")
+_OTHER_KINDS = {b"PK\x03\x04": "a workbook or a zip archive", b"PAR1": "Parquet"}
 
 
+@dataclass(frozen=True)
 class Table:
-    """A table read to its end. Its batches wait in a private file, so memory stays bounded."""
+    """A file read to its end."""
 
-    def __init__(self, path: Path, separator: str, layout: Layout, spool: IO[bytes]) -> None:
-        used = {*layout.features, *layout.roles.values()}
-        self.features = [layout.names[at] for at in layout.features]
-        self.left_out = [
-            name or f"column{at + 1}" for at, name in enumerate(layout.names) if at not in used
-        ]
-        self.time_span: tuple[int, int] | None = None  # the least and the greatest time
-        self._spool = spool
-        self._positions: list[int] = []
-        with (
-            closing(read_records(path, separator)) as records,
-            closing(read_records(path, separator)) as lookahead,
-        ):
-            parser = Parser(layout, lookahead)
-            for rows in parser.batches(r for r in records if r.line >= layout.first_line):
-                self._keep(rows)
-        self.rejects, self.reject_count = parser.rejects, parser.reject_count
-        if self.time_span:
-            refuse_dates_as_numbers(*self.time_span)
-        if not self._positions:
-            cause = self.rejects[0] if self.rejects else "there is only a header"
-            raise FixInputError(f"no valid row: {cause}")
+    name: str
+    features: list[str]
+    left_out: list[str]
+    rejects: Rejects
+    rows: Spool  # the valid ones, in batches, in the file's order
 
-    def batches(self) -> Iterator[Rows]:
-        """The valid rows, in file order. Each call starts again from the first."""
-        for position in self._positions:
-            self._spool.seek(position)
-            yield pickle.load(self._spool)
-
-    def _keep(self, rows: Rows) -> None:
-        self._positions.append(self._spool.tell())
-        pickle.dump(rows, self._spool)
-        if rows.timestamps is not None:
-            times = [
-                int(rows.timestamps.min()),
-                int(rows.timestamps.max()),
-                *(self.time_span or ()),
-            ]
-            self.time_span = min(times), max(times)
+    @property
+    def remarks(self) -> list[str]:
+        return [
+            f"{title}: {', '.join(names[:50])}"
+            + (f" and {len(names) - 50} more" if names[50:] else "")
+            for title, names in (("Features", self.features), ("Left out", self.left_out))
+            if names
+        ] + self.rejects.lines()
 
 
 @contextmanager
 def open_table(
-    path: Path,
-    *,
-    features: Sequence[str] = (),
-    label: str | None = None,
-    id: str | None = None,
-    time: str | None = None,
-    key: str | None = None,
+    path: Path, columns: Columns, on_rows: Callable[[int], None] = lambda _: None
 ) -> Iterator[Table]:
     """Check the whole file first, so that a caller can refuse it before using any row."""
-    with TemporaryFile() as spool:
-        yield _load(path, features, {"label": label, "id": id, "time": time, "key": key}, spool)
+    with scratch_folder() as scratch:
+        try:
+            table = _load(path, columns, scratch, on_rows)
+        except (FixInputError, FixSettingsError) as error:
+            where = "standard input" if path == STANDARD_INPUT else path
+            raise type(error)(f"{where}: {error}") from None
+        yield table
 
 
-def _load(
-    path: Path, features: Sequence[str], roles: Mapping[str, str | None], spool: IO[bytes]
-) -> Table:
-    try:
-        separator = sniff_separator(path)
-        with closing(read_records(path, separator)) as records:
-            layout = Layout(list(islice(records, SAMPLE_ROWS)), features, roles)
-        return Table(path, separator, layout, spool)
-    except (FixInputError, FixSettingsError) as error:
-        raise type(error)(f"{path}: {error}") from None
+def _load(path: Path, columns: Columns, scratch: Path, on_rows: Callable[[int], None]) -> Table:
+    rejects, spool, copy = Rejects(), Spool(scratch / "rows"), rereadable(path, scratch)
+    source = _kind(copy)(copy, columns, rejects)
+    if len(source.features) > MAX_FEATURES:
+        raise FixInputError(f"{len(source.features)} features are more than {MAX_FEATURES}")
+    for rows in source.batches():
+        spool.add(rows)
+        on_rows(len(rows))
+    if not spool.count:
+        raise FixInputError(f"no valid row: {rejects.first[0] if rejects.first else 'it has none'}")
+    if spool.time_span and not isinstance(source, Container):
+        refuse_dates_as_numbers(*spool.time_span)
+    stem = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name, flags=re.IGNORECASE).rsplit(".", 1)[0]
+    name = "input" if path == STANDARD_INPUT else stem.lstrip(".") or "input"
+    return Table(name, source.features, source.left_out, rejects, spool)
+
+
+def _kind(path: Path) -> type[Container | JsonLines | Delimited]:
+    with open_bytes(path) as file:
+        head = file.read(1024)
+    if kind := _OTHER_KINDS.get(head[:4]):
+        raise FixInputError(f"the file is {kind}; save it as CSV UTF-8")
+    return Container if head.startswith(MAGIC) else JsonLines if _JSON.match(head) else Delimited

@@ -6,12 +6,11 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 
+from worker.codec.epoch import TOO_LARGE, milliseconds_per_unit
 from worker.errors import FixInputError
 from worker.files.numbers import Notation
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-LEAST_MILLISECONDS = 1e11  # as seconds the year 5138, as milliseconds 1973
-YEAR_10000 = 253_402_300_800_000
 YEAR_LAST = re.compile(r"(\d\d?)[-/ ](\d\d?)[-/ ]\d{4}")
 SPELLED = re.compile(
     r"(?P<date>\w+[-/. ]+\w+[-/., ]+\d+)"
@@ -72,9 +71,9 @@ def refuse_dates_as_numbers(earliest: int, latest: int) -> None:
 
 
 def _from_number(number: float) -> int:
-    if abs(number) >= YEAR_10000:
+    if abs(number) >= TOO_LARGE:
         raise ValueError(number)
-    return round(number * 1000 if abs(number) < LEAST_MILLISECONDS else number)
+    return round(number * milliseconds_per_unit(number))
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,7 @@
 """Sends rows to a topic, as records of point.avsc."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import cycle
 from typing import Any
 
@@ -44,7 +44,12 @@ def destination(
     return topic
 
 
-def publish(kafka: KafkaSettings, topic: Topic, batches: Iterable[Rows]) -> int:
+def publish(
+    kafka: KafkaSettings,
+    topic: Topic,
+    batches: Iterable[Rows],
+    advance: Callable[[int], None] = lambda _: None,
+) -> int:
     """Rows without a key go round-robin. Returns the count, once the brokers have them all."""
     failures: list[KafkaError] = []
 
@@ -59,6 +64,7 @@ def publish(kafka: KafkaSettings, topic: Topic, batches: Iterable[Rows]) -> int:
         timestamps = [] if rows.timestamps is None else rows.timestamps.tolist()
         send(producer, topic.name, values, keys, partitions, timestamps)
         sent += len(values)
+        advance(len(values))
         producer.poll(0)
         if failures:
             break

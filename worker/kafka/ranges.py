@@ -59,6 +59,10 @@ class Range:
         """In offsets, which transactions' markers and compaction make more than the records."""
         return sum(self.ends[number] - self.starts[number] for number in self.starts)
 
+    def __str__(self) -> str:
+        spans = [f"{self.starts[number]} to {self.ends[number]}" for number in self.starts]
+        return f"offsets {', '.join(spans[:8])}" + (" and so on" if spans[8:] else "")
+
     def describe(self) -> dict[str, object]:
         offsets = {number: [self.starts[number], self.ends[number]] for number in self.starts}
         return {"topic": self.topic.name, "offsets": offsets}

@@ -10,7 +10,7 @@ import structlog
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from worker.errors import EStreamError, FixSettingsError, TryAgainError
-from worker.kafka.application import Application
+from worker.kafka.application import Application, output_topic
 from worker.kafka.clients import make_consumer
 from worker.kafka.cluster import Cluster, Offsets
 from worker.kafka.failures import classified
@@ -32,6 +32,25 @@ def committed_offsets(consumer: Consumer, topic: str, numbers: Collection[int]) 
     except KafkaException as error:
         raise classified(error) from None
     return {place.partition: place.offset for place in found if place.offset >= 0}
+
+
+def read_state(
+    cluster: Cluster, reader: Consumer, name: str, numbers: Collection[int], cancelled: Event
+) -> dict[int, StateRecords]:
+    """The latest value of each key, by partition."""
+    topic = output_topic(name, "state")
+    cluster.require(topic)
+    starts = cluster.offsets(topic, numbers, "earliest")
+    # The committed end would stop at a dead owner's open transaction, and hide what follows.
+    ends = cluster.log_ends(topic, numbers)
+    _log.debug("reading state", ends=ends)
+    latest: dict[Any, Any] = {number: {} for number in numbers}
+    for messages in read(reader, topic, starts, ends):
+        if cancelled.is_set():
+            raise CancelledError
+        for message in messages:
+            latest[message.partition()][message.key()] = message.value()
+    return latest
 
 
 class Restore:
@@ -65,28 +84,15 @@ class Restore:
         # then does the end of the state topic lie past everything that was committed.
         source = self._application.input.name
         committed = committed_offsets(reader, source, self.numbers)
-        records = self._read_state_topic(reader)
+        records = read_state(
+            self._cluster, reader, self._application.name, self.numbers, self._cancelled
+        )
         if committed_offsets(reader, source, self.numbers) != committed:
             raise TryAgainError("another worker has advanced these partitions")
         return {
             number: self._checked(number, records[number], committed.get(number))
             for number in self.numbers
         }
-
-    def _read_state_topic(self, reader: Consumer) -> dict[int, StateRecords]:
-        topic = self._application.topic("state")
-        self._cluster.require(topic)
-        starts = self._cluster.offsets(topic, self.numbers, "earliest")
-        # The committed end would stop at a dead owner's open transaction, and hide what follows.
-        ends = self._cluster.log_ends(topic, self.numbers)
-        _log.debug("reading state", ends=ends)
-        latest: dict[Any, Any] = {number: {} for number in self.numbers}
-        for messages in read(reader, topic, starts, ends):
-            if self._cancelled.is_set():
-                raise CancelledError
-            for message in messages:
-                latest[message.partition()][message.key()] = message.value()
-        return latest
 
     def _checked(self, number: int, records: StateRecords, committed: int | None) -> State:
         name, source = self._application.name, self._application.input
@@ -102,7 +108,8 @@ class Restore:
                     f"the group {name} has offsets but no state for partition {number}: another "
                     f"program uses that group, or the state topic was deleted; {_WAY_OUT}"
                 )
-            return State(Checkpoint(source.id, self._application.starts[number]))
+            start = self._application.starts[number]
+            return State(Checkpoint(source.id, start, first_offset=start))
         self._application.check_source(state.checkpoint)
         # Offsets expire while a group is idle, and then the state alone gives the position.
         if committed not in (None, state.checkpoint.next_offset):

@@ -21,6 +21,14 @@ class Batch:
     values: Sequence[bytes | None]
     headers: Callable[[], Sequence[Headers | None]]  # a call, since few batches need them
 
+    def split_at(self, offset: int) -> tuple["Batch", "Batch"]:
+        middle = int(self.offsets.searchsorted(offset))
+        return self._part(slice(middle)), self._part(slice(middle, None))
+
+    def _part(self, rows: slice) -> "Batch":
+        columns = self.offsets[rows], self.timestamps[rows], self.keys[rows], self.values[rows]
+        return Batch(*columns, lambda: self.headers()[rows])
+
 
 class Record(NamedTuple):
     key: bytes | None

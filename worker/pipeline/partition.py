@@ -4,18 +4,17 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from structlog.contextvars import bound_contextvars
 
-from worker.clustering.model import EStream
-from worker.clustering.results import Cluster, Event
 from worker.codec.decoder import Decoded, Reject
 from worker.codec.encoders import Assignments, Texts, encode_assignments
 from worker.codec.schemas import builtin_schema
 from worker.pipeline.batches import Batch, Headers, Output, Record
 from worker.pipeline.dead_letters import dead_letter
 from worker.pipeline.job import Job
+from worker.pipeline.models import Models
 from worker.pipeline.screening import Mask, screen
 from worker.pipeline.state import State, StateRecords
+from worker.release import VERSION
 
 _KEY_SCHEMA_HEADER = "__key_schema_id"
 _LONGEST_KEY_SCHEMA_ID = 64
@@ -27,13 +26,15 @@ class Partition:
         self.checkpoint = state.checkpoint
         job.check_against(self.checkpoint)
         self.checkpoint.settings = job.shaping_settings
+        self.checkpoint.releases = sorted({*self.checkpoint.releases, VERSION})
         saved = state.journal.models.get(None)
-        self._model = EStream.from_bytes(saved) if saved else job.new_model()
+        self._models = Models(job.parameters, number, self.checkpoint, saved)
         self._saved_assignments = self.checkpoint.assignments
 
     def process(self, batch: Batch) -> Output:
         """Take the batch, or its records before the one that reaches the limit of rejects."""
-        decoded, valid, rejects, last_straw = screen(self._job, self.checkpoint, batch)
+        decoder, limit = self._job.decoder, self._job.input.max_rejects_in_a_row
+        decoded, valid, rejects, last_straw = screen(decoder, limit, self.checkpoint, batch)
         output = self._cluster(batch, decoded, valid) if valid.any() else Output()
         for row, reject in rejects.items():
             letter = dead_letter(self._job.topic, self._number, batch, row, reject)
@@ -48,7 +49,8 @@ class Partition:
         """What to store with the output since the last save."""
         learnt = self.checkpoint.assignments > self._saved_assignments
         self._saved_assignments = self.checkpoint.assignments
-        return self._state.save({None: self._model.to_bytes()} if learnt else {})
+        changed = {None: self._models.model.to_bytes()} if learnt else {}
+        return self._state.save(changed, self._job.reading)  # type: ignore[arg-type]
 
     def _halt_message(self, reject: Reject) -> str:
         return (
@@ -60,40 +62,16 @@ class Partition:
     def _cluster(self, batch: Batch, decoded: Decoded, valid: Mask) -> Output:
         rows: Any = slice(None) if valid.all() else np.flatnonzero(valid)
         offsets, timestamps = batch.offsets[rows], decoded.timestamps[rows]
-        first_index = self._model.records_seen
-        with bound_contextvars(partition=self._number):  # for the model's own log
-            result = self._model.process(decoded.points[rows], timestamps)
+        features = self._job.decoder.names(tuple(self.checkpoint.widths))
+        clustered = self._models.process(decoded.points[rows], offsets, timestamps, features)
         ids = Texts(decoded.id_text, decoded.id_spans[rows])
         origin = self._number, self.checkpoint.generation, offsets, timestamps
-        assignments = Assignments(*origin, ids, result.labels, result.distances)
+        assignments = Assignments(*origin, ids, clustered.cluster_ids, clustered.distances)
         keys = batch.keys if valid.all() else list(compress(batch.keys, valid.tolist()))
-        output = Output(encode_assignments(assignments), keys, _key_schema_headers(batch, valid))
-        self.checkpoint.assignments += len(offsets)
-        for event in result.events:
-            row = event.index - first_index
-            output.events.append(self._event(event, int(offsets[row]), int(timestamps[row])))
-        return output
-
-    def _event(self, event: Event, offset: int, timestamp: int) -> Record:
-        record = {
-            "kind": event.kind,
-            "generation": self.checkpoint.generation,
-            "model": None,
-            "sequence": self.checkpoint.events,
-            "partition": self._number,
-            "offset": offset,
-            "timestamp": timestamp,
-            "features": self._job.decoder.names(tuple(self.checkpoint.widths)),
-            "before": list(map(_cluster_record, event.before)),
-            "after": list(map(_cluster_record, event.after)),
-        }
-        self.checkpoint.events += 1
-        return Record(None, builtin_schema("event").encode(record))
-
-
-def _cluster_record(cluster: Cluster) -> dict[str, Any]:
-    shape = {"center": cluster.center.tolist(), "radius": cluster.radius.tolist()}
-    return {"id": cluster.id, "weight": cluster.weight, **shape}
+        events = [Record(None, builtin_schema("event").encode(each)) for each in clustered.events]
+        return Output(
+            encode_assignments(assignments), keys, _key_schema_headers(batch, valid), events
+        )
 
 
 def _key_schema_headers(batch: Batch, valid: Mask) -> list[Headers | None]:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.codec.decoder import Decoded, Reject, Widths
+from worker.codec.decoder import Decoded, Decoder, Reject, Widths
 from worker.codec.scan import VALID
 from worker.pipeline.batches import Batch
 from worker.pipeline.dead_letters import MAX_KEY_BYTES
-from worker.pipeline.job import Job
 from worker.pipeline.state import Checkpoint
 
 Mask = NDArray[np.bool_]
@@ -23,25 +22,25 @@ class Screened(NamedTuple):
     last_straw: tuple[int, Reject] | None  # the reject that reaches the limit; the rest is untaken
 
 
-def screen(job: Job, checkpoint: Checkpoint, batch: Batch) -> Screened:
+def screen(decoder: Decoder, most_in_a_row: int, checkpoint: Checkpoint, batch: Batch) -> Screened:
     values, present = _without_tombstones(batch.values)
     long_key = _has_long_key(batch.keys)
     first_valid, widths = 0, tuple(checkpoint.widths)
     if not widths:
         rows = np.flatnonzero(present & ~long_key).tolist()
-        found = ((row, job.decoder.widths_of(values[row])) for row in rows)
+        found = ((row, decoder.widths_of(values[row])) for row in rows)
         first_valid, widths = next((pair for pair in found if pair[1]), (0, ()))
-    decoded = job.decoder.decode(values, batch.timestamps, widths)
+    decoded = decoder.decode(values, batch.timestamps, widths)
     valid = (decoded.faults == VALID) & present & ~long_key
     rejected = present & ~valid
-    taken = _count_in_a_row(checkpoint, valid, rejected, job.input.max_rejects_in_a_row)
+    taken = _count_in_a_row(checkpoint, valid, rejected, most_in_a_row)
 
     def explain(row: int) -> Reject:
         if long_key[row]:
             return Reject("key_too_long", f"the key is longer than {MAX_KEY_BYTES} bytes")
         # A reject reads the same whether or not a later valid record shares its batch.
         known: Widths = widths if row >= first_valid else ()
-        return job.decoder.explain(values[row], known)
+        return decoder.explain(values[row], known)
 
     valid[taken:] = False
     rejects = {row: explain(row) for row in np.flatnonzero(rejected[:taken]).tolist()}

@@ -10,6 +10,7 @@ from worker.pipeline.journal import Journal, Models
 
 FORMAT_VERSION = 1
 CHECKPOINT_KEY = b"checkpoint"
+INPUT_KEY = b"input"
 
 StateRecords = dict[bytes, bytes | None]  # None deletes a key
 
@@ -26,15 +27,23 @@ class Checkpoint:
     rejects: int = 0
     tombstones: int = 0
     rejects_in_a_row: int = 0
+    # What a replay needs beside the settings.
+    first_offset: int | None = None
+    releases: list[str] = field(default_factory=list)  # each that has worked on the partition
+    input_changed: bool = False
 
 
 @dataclass
 class State:
     checkpoint: Checkpoint
     journal: Journal = field(default_factory=Journal)
+    input: bytes | None = None  # how the records were last read, as JSON
 
-    def save(self, changed: Models) -> StateRecords:
+    def save(self, changed: Models, input: bytes) -> StateRecords:
         records = {_part_key(number): part for number, part in self.journal.save(changed).items()}
+        if input != self.input:  # it holds a schema, too large to repeat in each checkpoint
+            self.checkpoint.input_changed |= self.input is not None
+            records[INPUT_KEY] = self.input = input
         extent = {"parts": self.journal.parts, "checksum": self.journal.checksum}
         document = {"version": FORMAT_VERSION, **vars(self.checkpoint), "journal": extent}
         return records | {CHECKPOINT_KEY: json.dumps(document).encode()}
@@ -46,7 +55,7 @@ def load_state(records: Mapping[bytes, bytes | None]) -> State | None:
         return None
     checkpoint, count, checksum = load_checkpoint(records.get(CHECKPOINT_KEY))
     parts = [records.get(_part_key(number)) or b"" for number in range(count)]
-    return State(checkpoint, Journal.restore(parts, checksum))
+    return State(checkpoint, Journal.restore(parts, checksum), records.get(INPUT_KEY))
 
 
 def load_checkpoint(value: bytes | None) -> tuple[Checkpoint, int, int]:

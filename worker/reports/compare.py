@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from importlib import metadata
 from pathlib import Path
 from statistics import stdev
 from typing import Any
@@ -12,6 +11,7 @@ from worker.commission.comparison import Plan, Result, Study
 from worker.commission.splits import HOLDOUTS
 from worker.commission.validation import KNN, random_baseline
 from worker.commission.verdict import Verdict
+from worker.release import VERSION
 from worker.reports import compare_charts
 from worker.reports.folder import write_csv, write_json
 from worker.reports.page import number, write_page
@@ -108,7 +108,7 @@ def _summary(
 ) -> dict[str, Any]:
     test = verdict.test
     return {
-        "version": metadata.version("estream-worker"),
+        "version": VERSION,
         "settings": asdict(plan),
         "conclusion": verdict.conclusion,
         "caveats": verdict.caveats,

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import Any
 
 from worker.errors import EStreamError, FixSettingsError
 
-_FORMULA_STARTS = tuple("=+-@\t\r\n'")
+# What a spreadsheet would run, such as =1+1, and an apostrophe in front makes text. -5 is harmless.
+FORMULA = r"^( *([=+@\t\r\n']|-[0-9.]*[^0-9.]))"
 
 
 @contextmanager
@@ -53,8 +55,7 @@ def output_folder(
 
 
 def as_text(cell: str) -> str:
-    """A spreadsheet would run a cell such as =1+1; an apostrophe makes it text."""
-    return "'" + cell if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+    return re.sub(FORMULA, r"'\1", cell)
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:

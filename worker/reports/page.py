@@ -4,7 +4,6 @@ import io
 import warnings
 from collections.abc import Callable
 from functools import wraps
-from importlib import metadata
 from pathlib import Path
 from typing import Any, ParamSpec
 
@@ -12,6 +11,8 @@ import jinja2
 import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
+
+from worker.release import VERSION
 
 Arguments = ParamSpec("Arguments")
 
@@ -74,8 +75,7 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["number"] = number
-    page = environment.get_template(template).render(
-        version=metadata.version("estream-worker"), **values
-    )
+    page = environment.get_template(template).render(version=VERSION, **values)
     path.write_text(page, "utf-8", "backslashreplace")

@@ -1,0 +1,27 @@
+"""Times an `estream` command, and watches its memory."""
+
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from tests.site import ESTREAM
+
+
+def measure(title: str, *arguments: object) -> None:
+    """Memory is the peak of the command and its processes together (Linux's PSS)."""
+    start, peak = time.monotonic(), 0
+    with subprocess.Popen([*ESTREAM, *map(str, arguments)], stderr=subprocess.DEVNULL) as command:
+        while command.poll() is None:
+            with suppress(OSError, IndexError):  # a process has just ended
+                peak = max(peak, _kilobytes(command.pid))
+            time.sleep(0.1)
+    assert command.returncode == 0
+    print(f"{title}: {time.monotonic() - start:.1f} s, {peak / 1000:.0f} MB\n", flush=True)
+
+
+def _kilobytes(process: int) -> int:
+    folder = Path(f"/proc/{process}")
+    children = " ".join(path.read_text() for path in folder.glob("task/*/children")).split()
+    own = int((folder / "smaps_rollup").read_text().split("Pss:")[1].split()[0])
+    return own + sum(_kilobytes(int(child)) for child in children)

@@ -1,0 +1,1 @@
+"""What a stream would have given with given settings, without touching production."""

@@ -1,0 +1,83 @@
+"""The input of a replay, decoded once and kept on disk, partition by partition."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from worker.codec.decoder import Decoder
+from worker.errors import FixInputError
+from worker.files.avro import RowDecoder
+from worker.files.rejects import Rejects
+from worker.files.spool import Spool
+from worker.files.table import Table
+from worker.kafka.cluster import Cluster
+from worker.kafka.ranges import Range, read_range
+from worker.pipeline.job import Job
+
+
+@dataclass
+class Part:
+    """One partition's valid records. A file is partition 0."""
+
+    number: int
+    rows: Spool
+    features: list[str] = field(default_factory=list)
+    unreported: int = 0  # how many of the first are only learnt from
+    generation: int = 1
+
+    @property
+    def reported(self) -> int:
+        return self.rows.count - self.unreported
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    parts: list[Part]
+    rejects: Rejects  # among the reported records
+    origin: dict[str, Any]
+    tombstones: int = 0
+
+    @property
+    def size(self) -> int:
+        return sum(part.rows.count for part in self.parts)
+
+
+def from_table(table: Table) -> Source:
+    origin = {"file": table.name, "left_out": table.left_out}
+    return Source(table.name, [Part(0, table.rows, table.features)], table.rejects, origin)
+
+
+def from_topic(
+    cluster: Cluster,
+    job: Job,
+    reported: Range,
+    learn_from: Mapping[int, int],
+    scratch: Path,
+    advance: Callable[[int], None],
+) -> Source:
+    """Records from `learn_from` up to the reported range warm the models up."""
+    decoder = Decoder(job.schema, job.fields, job.input.dimensions)
+    parts = {number: Part(number, Spool(scratch / str(number))) for number in reported.starts}
+    readers = {n: RowDecoder(decoder, f"partition {n}, offset") for n in parts}
+    rejects, counts = {number: Rejects() for number in parts}, Counter[str]()
+    for number, batch in read_range(cluster, replace(reported, starts=dict(learn_from))):
+        part, reader = parts[number], readers[number]
+        early, late = batch.split_at(reported.starts[number])
+        if len(early.offsets):
+            part.rows.add(reader.decode(early, Rejects()))
+            part.unreported = part.rows.count
+        if len(late.offsets):
+            part.rows.add(reader.decode(late, rejects[number]))
+            counts["tombstones"] += late.values.count(None)
+        part.features = reader.features
+        advance(len(batch.offsets))
+    merged = Rejects.merged(rejects.values())
+    if not any(part.reported for part in parts.values()):
+        cause = merged.first[0] if merged.first else f"it is empty ({reported})"
+        raise FixInputError(f"no valid record in this range of {reported.topic.name}: {cause}")
+    origin = reported.describe() | {"learnt_from": dict(learn_from)}
+    used = [part for part in parts.values() if part.reported]
+    return Source(reported.topic.name, used, merged, origin, counts["tombstones"])
