@@ -131,14 +131,17 @@ def test_the_time_split_follows_the_time_column(tmp_path):
     assert rows["a", "knn"]["error_pct"] == rows["b", "knn"]["error_pct"] != "0.0"
 
 
-def test_the_papers_protocol_is_labelled_and_flatters(tmp_path):
-    points, labels = blobs(300, classes=2, apart=0)
+def test_the_papers_protocol_is_labelled_and_leaves_features_unscaled(tmp_path):
+    points, labels = blobs(300, classes=2)
+    points[:, 0] = np.random.default_rng(1).normal(0, 1e6, 300)
     path = write_table(tmp_path / "a.csv", points, labels)
     compare(tmp_path / "nested", path)
     flags = "--protocol", "paper", "--methods", "birch,prototypes", "--holdout"
     assert "Optimistic" in compare(tmp_path / "paper", path, *flags).stdout
     nested, paper = table(tmp_path / "nested"), table(tmp_path / "paper")
-    assert float(paper["a", "birch"]["error_pct"]) < float(nested["a", "birch"]["error_pct"]) - 5
+    assert (
+        float(nested["a", "birch"]["error_pct"]) < 5 < 25 < float(paper["a", "birch"]["error_pct"])
+    )
     assert "optimistic" in paper["a", "birch"]["note"]
     assert "not real rows" in paper["a", "prototypes"]["note"]
 

@@ -50,6 +50,10 @@ def prepare(job: "Job") -> None:
 
     with compiling():
         warm_up(job)
-    # A batch is many short-lived objects without cycles, which would set off the collector.
+    calm_collector()
+
+
+def calm_collector() -> None:
+    """A batch is many short-lived objects without cycles, which would set off the collector."""
     gc.freeze()
     gc.set_threshold(200_000)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from worker.cli import options
-from worker.cli.lifecycle import unwind_on_sigterm
+from worker.cli.lifecycle import calm_collector, unwind_on_sigterm
 from worker.errors import FixSettingsError
 
 File = Annotated[
@@ -60,6 +60,7 @@ def replay(
     from worker.cli.replaying import Replay
     from worker.kafka.ranges import parse_bounds
 
+    calm_collector()
     bounds = parse_bounds(first, last, partitions)
     with Replay(settings, sweep or [], output, overwrite, file) as experiment:
         if file:

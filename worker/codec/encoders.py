@@ -10,6 +10,7 @@ import numpy as np
 from worker.codec import wire
 from worker.codec.scan import NO_ID
 from worker.codec.schemas import builtin_schema
+from worker.codec.tags import slices
 from worker.codec.wire import LONGEST_LONG, Bytes, Floats, Integers
 from worker.jit import hot_step, kernel, numbered
 
@@ -23,11 +24,11 @@ class Texts(NamedTuple):
     spans: Integers  # (record, 2): start and end in data; the start is NO_ID for null
 
     def strings(self) -> list[str | None]:
-        if (self.spans[:, 0] == NO_ID).all():
-            return [None] * len(self.spans)
-        data = self.data[: self.spans.max()].tobytes()
-        spans = zip(*self.spans.T.tolist(), strict=True)
-        return [None if start == NO_ID else data[start:end].decode() for start, end in spans]
+        texts, present = np.full(len(self.spans), None), self.spans[:, 0] != NO_ID
+        if present.any():
+            values = slices(self.data, self.spans[present]).cast("large_string")
+            texts[present] = values.to_numpy(zero_copy_only=False)
+        return texts.tolist()  # type: ignore[no-any-return]
 
 
 class Assignments(NamedTuple):

@@ -1,7 +1,6 @@
 """Values that the compiled pass has located, as text. Each distinct one is decoded once."""
 
 import io
-from functools import cache
 from typing import Any
 
 import fastavro
@@ -13,11 +12,23 @@ NO_TAG = -1
 
 
 def spell_out(data: bytes, places: Integers, types: dict[int, dict[str, Any]]) -> list[str | None]:
-    @cache
-    def text(address: int, value: bytes) -> str | None:
-        return None if address == NO_TAG else _text(types[address], value)
+    texts = np.full(len(places), None)
+    for address, node in types.items():
+        rows = np.flatnonzero(places[:, 0] == address)
+        values = slices(data, places[rows, 1:]).dictionary_encode()
+        distinct = [_text(node, value) for value in values.dictionary.to_pylist()]
+        texts[rows] = np.array(distinct, object)[values.indices.to_numpy()]
+    return texts.tolist()  # type: ignore[no-any-return]
 
-    return [text(address, data[start:end]) for address, start, end in places.tolist()]
+
+def slices(data: Any, spans: Integers) -> Any:
+    """An Arrow array of `data[start:end]` for each of the spans, which are in order."""
+    import pyarrow as pa  # only experiments pay for loading it
+
+    # Arrow's values adjoin, so every other one here is the gap between two spans.
+    bounds = pa.py_buffer(np.append(0, spans))
+    both = pa.Array.from_buffers(pa.large_binary(), spans.size, [None, bounds, pa.py_buffer(data)])
+    return both.take(np.arange(1, spans.size, 2))
 
 
 def _text(node: dict[str, Any], encoded: bytes) -> str | None:

@@ -19,7 +19,7 @@ from worker.files.opening import open_bytes
 from worker.files.rejects import Reject, Rejects
 from worker.files.rows import Rows
 from worker.pipeline.batches import Batch
-from worker.pipeline.screening import screen
+from worker.pipeline.screening import screen, without_tombstones
 from worker.pipeline.state import Checkpoint
 
 MAGIC = b"Obj\x01"
@@ -45,12 +45,13 @@ class RowDecoder:
         decoded, valid, rejects, _ = screen(self._decoder, _NO_LIMIT, self.checkpoint, batch)
         for row, reject in rejects.items():
             rejected.add(Reject(f"{self._place} {batch.offsets[row]}", *reject))
-        fields, values = self._decoder.fields, [value or b"" for value in batch.values]
+        fields, values = self._decoder.fields, without_tombstones(batch.values)[0]
 
         def texts(role: str) -> list[str | None] | None:
             if vars(fields)[role] is None:
                 return None
-            return list(compress(self._decoder.texts(role, values, decoded), valid.tolist()))
+            found = self._decoder.texts(role, values, decoded)
+            return found if valid.all() else list(compress(found, valid.tolist()))
 
         ids = Texts(decoded.id_text, decoded.id_spans[valid]).strings() if fields.id else None
         columns = texts("label"), texts("group"), decoded.timestamps[valid], batch.offsets[valid]

@@ -17,7 +17,7 @@ def parse_plain(lines: list[str], separator: str, parser: Parser) -> Rows | None
     """None unless each line is one valid row, with nothing unusual in it."""
     layout, data = parser.layout, "".join(lines).encode()
     features, roles = [str(at) for at in layout.features], layout.roles
-    if data.count(b'"') % 2 or set(layout.features) & set(roles.values()):
+    if (b'"' in data and data.count(b'"') % 2) or set(layout.features) & set(roles.values()):
         return None
     types = dict.fromkeys(map(str, [0, *roles.values()]), pa.string())
     types |= dict.fromkeys(features, pa.float64())
@@ -26,8 +26,7 @@ def parse_plain(lines: list[str], separator: str, parser: Parser) -> Rows | None
             pa.BufferReader(data),
             csv.ReadOptions(
                 column_names=list(map(str, range(len(layout.names)))),
-                use_threads=False,
-                block_size=len(data) + 1,
+                block_size=len(data) // 4 + 2 * max(map(len, lines)),  # parts for several threads
             ),
             csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=False

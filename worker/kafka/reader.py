@@ -12,7 +12,7 @@ from worker.kafka.cluster import Cluster, Offsets
 from worker.kafka.messages import NO_END, between, fetch
 
 _LOOK_SECONDS = 2.0
-_BATCH = 10_000
+_BATCH = 50_000
 _WAIT_SECONDS = 0.02
 
 

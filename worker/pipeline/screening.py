@@ -23,7 +23,7 @@ class Screened(NamedTuple):
 
 
 def screen(decoder: Decoder, most_in_a_row: int, checkpoint: Checkpoint, batch: Batch) -> Screened:
-    values, present = _without_tombstones(batch.values)
+    values, present = without_tombstones(batch.values)
     long_key = _has_long_key(batch.keys)
     first_valid, widths = 0, tuple(checkpoint.widths)
     if not widths:
@@ -52,7 +52,7 @@ def screen(decoder: Decoder, most_in_a_row: int, checkpoint: Checkpoint, batch: 
     return Screened(decoded, valid, rejects, last_straw)
 
 
-def _without_tombstones(values: Sequence[bytes | None]) -> tuple[Sequence[bytes], Mask]:
+def without_tombstones(values: Sequence[bytes | None]) -> tuple[Sequence[bytes], Mask]:
     if all(values):
         return values, np.ones(len(values), bool)  # type: ignore[return-value]
     return [value or b"" for value in values], np.array([value is not None for value in values])

@@ -1,5 +1,9 @@
 """`assignments.csv`, a batch at a time."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,11 +19,22 @@ from worker.reports.folder import FORMULA
 _NAMES = [field["name"] for field in builtin_schema("assignment").parsed["fields"]]
 
 
-def write_header(file: BinaryIO) -> None:
-    file.write(",".join(_NAMES).encode() + b"\n")
+@contextmanager
+def open_assignments(path: Path) -> Iterator[Callable[[Part, Step], None]]:
+    """A second thread formats each batch while the model works on the next."""
+    with path.open("wb") as file, ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(file.write, ",".join(_NAMES).encode() + b"\n")
+
+        def write(part: Part, step: Step) -> None:
+            nonlocal writing
+            writing.result()
+            writing = thread.submit(_write, file, part, step)
+
+        yield write
+        writing.result()
 
 
-def write_step(file: BinaryIO, part: Part, step: Step) -> None:
+def _write(file: BinaryIO, part: Part, step: Step) -> int:
     rows, (cluster_ids, distances, _) = step.rows, step.clustered
     nothing = pa.nulls(len(rows), pa.int8())
     columns = {
@@ -34,6 +49,7 @@ def write_step(file: BinaryIO, part: Part, step: Step) -> None:
     }
     table = pa.table({name: columns[name] for name in _NAMES})
     csv.write_csv(table, file, csv.WriteOptions(include_header=False, batch_size=8192))
+    return len(table)
 
 
 def _as_text(column: Any) -> Any:

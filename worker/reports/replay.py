@@ -19,7 +19,7 @@ from worker.experiments.replay.sweep import Run, measure_of
 from worker.experiments.replay.tally import Tallier, Tally, total
 from worker.pipeline.job import Job
 from worker.release import VERSION
-from worker.reports import assignments
+from worker.reports.assignments import open_assignments
 from worker.reports.folder import write_json
 
 FILES = ("assignments.csv", "events.jsonl", "summary.json", "report.html", "best.toml", "best.avsc")
@@ -39,10 +39,9 @@ def write_records(
     busiest = sorted(source.parts, key=lambda part: -part.reported)[: MOST_FILMS * with_films]
     tallies, panels = [], []
     with (
-        (folder / "assignments.csv").open("wb") as table,
+        open_assignments(folder / "assignments.csv") as write_assignments,
         (folder / "events.jsonl").open("w") as log,
     ):
-        assignments.write_header(table)
         for part in source.parts:
             tallier, highlights = (
                 Tallier(part, len(source.parts)),
@@ -60,7 +59,7 @@ def write_records(
                     production.check(part.number, step)
                 if step.end > part.unreported:
                     highlights.see(step)
-                    assignments.write_step(table, part, step)
+                    write_assignments(part, step)
                     log.writelines(json.dumps(event) + "\n" for event in step.clustered.events)
                 advance(len(step.rows))
             tallies.append(tallier.tally)

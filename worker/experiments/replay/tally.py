@@ -13,7 +13,7 @@ from worker.experiments import scores
 from worker.experiments.replay.playback import Step
 from worker.experiments.replay.source import Part
 
-MOST_WINDOWS = 500  # over all partitions; beyond that, they are spread evenly
+MOST_WINDOWS = 250  # over all partitions; beyond that, they are spread evenly
 NOISE = "noise"
 MEASURES = ("ari", "purity", "f_measure", "silhouette")
 
