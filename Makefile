@@ -7,7 +7,7 @@ demo: .venv/product
 	$(BIN)/estream demo
 
 test: .venv/tools
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -277,3 +277,12 @@ def test_a_replay_that_comes_out_otherwise_says_so(site, tmp_path, monkeypatch):
         "no application"
         in replay(tmp_path, "--brokers", site.brokers, "--name", "absent", status=2).stderr
     )
+
+
+def test_a_sweep_says_when_it_cannot_tell_its_runs_apart(tmp_path):
+    few = write_table(tmp_path / "few.csv", *blobs(30))
+    said = replay(tmp_path, few, "--sweep", "half_life=300,1000").stderr
+    assert ("cannot tell which is best" in said, "To use the best" in said) == (True, False)
+    plain = write_table(tmp_path / "plain.csv", blobs(6000, apart=12)[0], [""] * 6000)
+    assert "a tie" in replay(tmp_path, plain, "--sweep", "half_life=900,1000").stderr
+    assert summary(tmp_path)["settings"]["model"]["half_life"] == 1000

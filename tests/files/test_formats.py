@@ -127,3 +127,12 @@ def test_bad_json_lines_are_rejected_by_line(read):
 def test_other_kinds_of_file_are_named(read, content, cause):
     with pytest.raises(FixInputError, match=cause):
         read(content)
+
+
+def test_json_paths_and_fills_mean_what_they_do_in_avro(read):
+    def row(*volts):
+        return {"after": {"x": None}, "R": [{"v": each} for each in volts]}
+
+    content = lines(*[row(1, None)] * 5, row(1, 2) | {"after": None}, row(1), row(1, 2, 3))
+    result = read(content, features="after.x,r.v", fill=9)
+    assert (result.points, result.rejects) == ([[9, 1, 9]] * 5, [(6, None), (7, None), (8, None)])

@@ -33,6 +33,7 @@ SAME_TABLE = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "capitals": CLEAN.replace("id", "ID").replace("label", "Label"),
+    "comment": "# a, b, c, d\n" + CLEAN,
     "title": "Readings\n\n" + CLEAN,
     "export details": "Readings,,,\nRows,3,,\n" + CLEAN,
     "decimal commas": GERMAN,
@@ -133,6 +134,8 @@ def test_every_reject_is_counted_and_the_first_are_kept(read):
         ("x,y\n", "no valid row"),
         ("x,y\n1,\n,2\n", "no valid row: line 2, column 'y'"),
         ("x,y\na,b\nc,d\n", "no numeric column"),
+        ("x y\n1 100\n2 200\n", "parted by spaces"),
+        ("[0, 0.5, 2]\n[1, 0.5, 2]\n", "not a JSON object"),
         ("x,x\n1,2\n", "2 columns are called 'x'"),
         ('x,label\n1,"a\n2,b\n3,c\n', "line 2: check the quotes"),
         ("x;y\n1;1,234\n2;5,678\n", "line 2: '1,234' could hold"),
@@ -322,3 +325,16 @@ def test_gaps_are_filled_only_when_asked_and_offsets_count_rejected_rows(read):
     assert read(content, fill={"y": -1}).points == [[1, 2], [4, -1], [6, 7]]
     with pytest.raises(FixSettingsError, match="fill names 'z', but the features are x, y"):
         read(content, fill={"z": 0})
+
+
+def test_a_column_of_mostly_gaps_is_left_out_unless_gaps_are_filled(read):
+    content = "x,note\n1,7\n" + "2,\n" * 9
+    assert (read(content).table.left_out, len(read(content).points)) == (["note"], 10)
+    assert read(content, fill=0).points[:2] == [[1, 7], [2, 0]]
+    assert "Most rows were rejected" in read(content, features="x,note").table.doubts[0]
+
+
+def test_signs_of_a_misreading_are_named(read):
+    rows = "".join(f"1,{n},{NOON - n}\n" for n in range(20))
+    first, second = read("x,Class,timestamp\n" + rows).table.doubts
+    assert ("name it with --label" in first, "from new to old" in second) == (True, True)

@@ -56,7 +56,7 @@ def produce(
             table = stack.enter_context(
                 open_input(source, Columns.of(settings.input, key), seed, advance)
             )
-        say(*table.remarks)
+        say(*table.remarks, *table.doubts)
         if speed and table.rows.time_span is None:
             raise FixInputError("--speed needs the records' times; name their column with --time")
         cluster = Cluster(settings.kafka)

@@ -49,6 +49,7 @@ class Replay(ExitStack):
                 open_input(name, Columns.of(self._settings.input), seed, advance)
             )
         say(*table.remarks)
+        self._remarks += table.doubts
         if table.rows.time_span is None and any(each.fading[1] for each in self._candidates):
             raise FixInputError(
                 "half_life is a time, but the rows have none; name its column with --time"
@@ -71,7 +72,7 @@ class Replay(ExitStack):
         scratch = self.enter_context(scratch_folder())
         with progress("Reading", replace(reported, starts=starts).size) as advance:
             self._source = source.from_topic(cluster, job, reported, starts, scratch, advance)
-        say(*self._source.rejects.lines())
+        say(f"The range has the {reported}.", *self._source.rejects.lines())
         if production:
             production.follow(self._source)
 
@@ -100,8 +101,8 @@ class Replay(ExitStack):
     def _write_summaries(self) -> None:
         best, job, production = self._runs[0], self._job, self._production
         fidelity = production.fidelity(job, best.parameters) if production and job else None
-        self._remarks = [fidelity.text] if fidelity else []
-        self._remarks += [f"The model says: {advice}." for advice in best.tally.advice]
+        self._remarks += [fidelity.text] if fidelity else []
+        self._remarks += sweep.doubts(self._runs)
         given = (job or self._settings).input.model_dump(
             mode="json", by_alias=True, exclude_defaults=True
         )
@@ -115,7 +116,7 @@ class Replay(ExitStack):
     def tell(self) -> None:
         print_table(replay_tables.overview(self._runs))
         say(*self._remarks)
-        if self._sweeps:
+        if self._sweeps and self._runs[0].tally.most_clusters > 1:
             topic = "" if self._job else " --topic TOPIC"
             say(replay_tables.ranking(self._runs))
             say(f"To use the best: estream run --config {self._output / 'best.toml'}{topic}")

@@ -19,6 +19,7 @@ from worker.files.rows import Rows
 BLOCK_CHARACTERS = 2_000_000
 SNIFFED_LINES = 100
 SEPARATORS = ",;\t|"
+SPACED_NUMBERS = re.compile(r" *[-+.\deE]+( +[-+.\deE]+)+\s*")
 TWO_INTEGERS = re.compile(r"-?\d+,\d+\s*")
 
 
@@ -91,6 +92,8 @@ def _sniff_separator(path: Path) -> str:
             f"{lines[1].strip()!r} could be one number or two; "
             "use a decimal point, or name both columns"
         )
+    if all(map(SPACED_NUMBERS.fullmatch, lines[1:] or lines)) and " " in lines[0].strip():
+        raise FixInputError("the columns seem to be parted by spaces; use commas or tabs")
     return max(SEPARATORS, key=lambda separator: _digits_freed(lines, separator))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from worker.errors import FixInputError
-from worker.files.layout import SAMPLE_ROWS, Columns, Layout, Record
+from worker.files.layout import INDEX, SAMPLE_ROWS, Columns, Layout, Record
 from worker.files.opening import open_text
 from worker.files.parser import Parser
 from worker.files.rejects import Rejects
@@ -42,9 +42,11 @@ class JsonLines:
         records = [Record(line, self._cells(cells)) for line, cells in sample]
         self._layout = Layout(self._names, records, columns)
         self.features, self.left_out = self._layout.feature_names, self._layout.left_out
-        lengths = Counter(name.rpartition("[")[0] for name in self.features if name.endswith("]"))
-        whole = [name for name in lengths if not columns.features or name in columns.features]
-        self._beyond = {f"{name}[{lengths[name]}]" for name in whole}
+        # An array that is taken whole may have no more items than the columns.
+        named = {name.casefold() for name in columns.features}
+        arrays = {INDEX.sub("", name) for name in self.features if "[" in name}
+        self._arrays = {name for name in arrays if not named or name.casefold() in named}
+        self._known = set(self._names)
 
     def batches(self) -> Iterator[Rows]:
         with closing(self._records()) as records, closing(self._records()) as lookahead:
@@ -57,12 +59,25 @@ class JsonLines:
             for line, cells in objects:
                 if isinstance(cells, str):
                     yield Record(line, [], cells)
-                elif not self._beyond.isdisjoint(cells):
-                    yield Record(
-                        line, [], f"{min(self._beyond & cells.keys())} is an item too many"
-                    )
+                elif extra := [
+                    name
+                    for name in cells.keys() - self._known
+                    if "[" in name and INDEX.sub("", name) in self._arrays
+                ]:
+                    yield Record(line, [], f"{min(extra)} is an item too many")
+                elif self._columns.fill is not None and (hole := self._hole(cells)):
+                    yield Record(line, [], hole)
                 else:
                     yield Record(line, self._cells(cells))
+
+    def _hole(self, cells: dict[str, str]) -> str | None:
+        """Only a number is filled. A null object or a short array is no row with a gap in it."""
+        for name in (name for name in self.features if name not in cells):
+            if "[" in name or any(
+                name[:at] in cells for at, mark in enumerate(name) if mark == "."
+            ):
+                return f"the object or array around {name} is null or too short"
+        return None
 
     def _cells(self, by_name: dict[str, str]) -> list[str]:
         return [by_name.get(name, "") for name in self._names]

@@ -1,5 +1,6 @@
 """Where a table starts and what its columns mean, judged from its first records."""
 
+import re
 from collections import defaultdict
 from statistics import median_high, mode
 from typing import NamedTuple, Self
@@ -11,6 +12,8 @@ from worker.settings import InputSettings
 SAMPLE_ROWS = 1_000
 DEFAULT_NAMES = {"label": "label", "id": "id", "time": "timestamp"}
 GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+
+INDEX = re.compile(r"\[\d+\]")
 
 _NO_VOTE = GAPS | {"inf", "-inf"}
 
@@ -42,12 +45,19 @@ class Layout:
         self.names = names
         self.sample = [record for record in sample if self.fits(record.cells)]
         self._positions = defaultdict(list)  # by name, in lower case
+        self._items = defaultdict(list)  # of arrays: `a[0].b` and `a[1].b` under `a.b`
         for at, name in enumerate(names):
             self._positions[name.casefold()].append(at)
+            if "[" in name:
+                self._items[INDEX.sub("", name.casefold())].append(at)
         defaults = {role: name for role, name in DEFAULT_NAMES.items() if name in self._positions}
         self.roles = {role: self._find(name) for role, name in (defaults | columns.roles).items()}
-        named = [at for name in columns.features for at in self._items(name) or [self._find(name)]]
-        self.features = named or self._numeric_columns()
+        named = [
+            at
+            for name in columns.features
+            for at in self._items.get(name.casefold()) or [self._find(name)]
+        ]
+        self.features = named or self._numeric_columns(columns.fill is not None)
         self.feature_names = [names[at] for at in self.features]
         used = {*self.features, *self.roles.values()}
         self.left_out = [
@@ -59,13 +69,6 @@ class Layout:
         width = len(self.names)
         return len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip())
 
-    def _items(self, array: str) -> list[int]:
-        """The columns `array[0]`, `array[1]` and so on."""
-        items: list[int] = []
-        while found := self._positions.get(f"{array.casefold()}[{len(items)}]"):
-            items.append(found[0])
-        return items
-
     def _find(self, name: str) -> int:
         alike = self._positions.get(name.strip().casefold(), [])
         found = [at for at in alike if self.names[at] == name] or alike
@@ -75,21 +78,26 @@ class Layout:
             raise FixInputError(f"{len(found)} columns are called {name!r}; rename all but one")
         return found[0]
 
-    def _numeric_columns(self) -> list[int]:
+    def _numeric_columns(self, fills_gaps: bool) -> list[int]:
         if not self.sample:
             raise FixInputError(f"no valid row: none below the header fits {self.names}")
         # A column without a name is a row index, as pandas and R write it.
         free = [at for at, name in enumerate(self.names) if name and at not in self.roles.values()]
-        numeric = [at for at in free if _is_numeric([row.cells[at].strip() for row in self.sample])]
+        numeric = [
+            at
+            for at in free
+            if _is_numeric([row.cells[at].strip() for row in self.sample], fills_gaps)
+        ]
         if not numeric:
             raise FixInputError(f"no numeric column to take as a feature among {self.names}")
         return [self._find(self.names[at]) for at in numeric]  # refuses a repeated name
 
 
-def _is_numeric(cells: list[str]) -> bool:
+def _is_numeric(cells: list[str], fills_gaps: bool) -> bool:
+    """A column that is mostly gaps would reject most rows."""
     numbers = set(filter(is_number, set(cells)))
     votes = [cell in numbers for cell in cells if cell.casefold() not in _NO_VOTE]
-    return bool(numbers) and 2 * sum(votes) >= len(votes)
+    return bool(numbers) and 2 * sum(votes) >= len(votes if fills_gaps else cells)
 
 
 def find_start(sample: list[Record]) -> tuple[list[str], int]:
@@ -112,7 +120,9 @@ def find_start(sample: list[Record]) -> tuple[list[str], int]:
         first_line = next((record.line for record in head if _numbers(record)), 1)
         return [f"column{at + 1}" for at in range(width)], first_line
     # Titles, group names and units have fewer distinct cells than the names have.
-    line, names, _ = max(headers, key=lambda record: len(set(record.cells) - {""}))
+    line, names, _ = max(
+        headers, key=lambda r: (not r.cells[0].startswith("# "), len(set(r.cells) - {""}))
+    )
     return names[: max(at for at, name in enumerate(names) if name) + 1], line + 1
 
 

@@ -13,7 +13,7 @@ from worker.files.rejects import Reject, Rejects
 from worker.files.rows import Rows
 from worker.files.times import Times
 
-TOTALS = ["Total", "TOTAL", "Totals", "Grand Total", "Sum"]
+TOTALS = ["Total", "TOTAL", "Totals", "Grand Total", "Sum", "Average", "Mean"]
 _FLAGS = {"true": 1.0, "false": 0.0}
 
 Texts = dict[str, list[str | None]]  # by role

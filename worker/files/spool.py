@@ -18,6 +18,7 @@ class Spool:
     path: Path
     count: int = 0
     time_span: tuple[int, int] | None = None  # the least and the greatest time
+    steps_back: int = 0  # rows that are earlier than the one before
     positions: list[int] = field(default_factory=list)
 
     def add(self, rows: Rows) -> None:
@@ -33,6 +34,7 @@ class Spool:
             ) from None
         self.count += len(rows)
         if rows.timestamps is not None:
+            self.steps_back += int((rows.timestamps[1:] < rows.timestamps[:-1]).sum())
             times = int(rows.timestamps.min()), int(rows.timestamps.max()), *(self.time_span or ())
             self.time_span = min(times), max(times)
 

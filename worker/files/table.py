@@ -1,7 +1,7 @@
 """The one reader of users' files: CSV, TSV, JSON lines and Avro, compressed or not."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,9 @@ from worker.files.rejects import Rejects
 from worker.files.spool import Spool, scratch_folder
 from worker.files.times import refuse_dates_as_numbers
 
-_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{")
+_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*(\{|-?[\d.]+\s*,))")
+_SUSPECTS = dict.fromkeys(("time", "ts", "date", "datetime", "epoch"), "--time")
+_SUSPECTS |= dict.fromkeys(("class", "target", "cluster"), "--label") | {"index": "--id"}
 _OTHER_KINDS = {b"PK\x03\x04": "a workbook or a zip archive", b"PAR1": "Parquet"}
 
 
@@ -32,13 +34,35 @@ class Table:
     rows: Spool  # the valid ones, in batches, in the file's order
 
     @property
+    def doubts(self) -> list[str]:
+        """Signs that the file was not read as its user meant."""
+        found = [
+            f"The column {name} is a feature; if it should not be, name it with {flag}."
+            for name in self.features
+            if (flag := _SUSPECTS.get(name.casefold()))
+        ]
+        if self.rejects.counts.total() > self.rows.count:
+            found.append(
+                "Most rows were rejected. Leave a column out of --features, or set input.fill."
+            )
+        if self.rows.steps_back > 0.9 * self.rows.count:
+            found.append(
+                "The rows run from new to old, and are taken in that order. Sort them by time."
+            )
+        return found
+
+    @property
     def remarks(self) -> list[str]:
-        return [
-            f"{title}: {', '.join(names[:50])}"
-            + (f" and {len(names) - 50} more" if names[50:] else "")
-            for title, names in (("Features", self.features), ("Left out", self.left_out))
-            if names
-        ] + self.rejects.lines()
+        return describe_columns(self.features, self.left_out) + self.rejects.lines()
+
+
+def describe_columns(features: Sequence[str], left_out: Sequence[str]) -> list[str]:
+    return [
+        f"{title}: {', '.join(name[:60] for name in names[:50])}"
+        + (f" and {len(names) - 50:,} more" if names[50:] else "")
+        for title, names in (("Features", features), ("Left out", left_out))
+        if names
+    ]
 
 
 @contextmanager

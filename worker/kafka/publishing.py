@@ -28,7 +28,7 @@ def destination(
     now, (earliest, latest) = time.time() * 1000, time_span
     if earliest <= 0:
         raise FixInputError(
-            "Kafka takes only times after 1970-01-01T00:00Z; rename the time column"
+            "Kafka takes only times after 1970; leave out --time, or rename the column timestamp"
         )
     config = {"retention.ms": "-1"} | ({_AHEAD: str(2**63 - 1)} if latest > now else {})
     topic = cluster.find(name) or cluster.create(name, partitions, config)
@@ -57,17 +57,25 @@ def publish(
         failures.append(error)
 
     producer, turns, sent = make_producer(kafka, on_failure), cycle(range(topic.partitions)), 0
-    for rows in batches:
-        values = encode_points(rows.points, rows.ids, rows.labels)
-        keys = [None if key is None else key.encode() for key in rows.keys or [None] * len(values)]
-        partitions = [next(turns) if key is None else _BY_KEY for key in keys]
-        timestamps = [] if rows.timestamps is None else rows.timestamps.tolist()
-        send(producer, topic.name, values, keys, partitions, timestamps)
-        sent += len(values)
-        advance(len(values))
-        producer.poll(0)
-        if failures:
-            break
+    try:
+        for rows in batches:
+            values = encode_points(rows.points, rows.ids, rows.labels)
+            keys = [
+                None if key is None else key.encode() for key in rows.keys or [None] * len(values)
+            ]
+            partitions = [next(turns) if key is None else _BY_KEY for key in keys]
+            timestamps = [] if rows.timestamps is None else rows.timestamps.tolist()
+            send(producer, topic.name, values, keys, partitions, timestamps)
+            sent += len(values)
+            advance(len(values))
+            producer.poll(0)
+            if failures:
+                break
+    except KeyboardInterrupt:  # whoever sends again must know what is there already
+        unconfirmed = producer.flush(5) + len(failures)
+        raise EStreamError(
+            f"stopped after about {sent - unconfirmed:,} records went to {topic.name}"
+        ) from None
     while producer.flush(0.2):  # in short waits, so that Ctrl-C is heard
         pass
     if failures:

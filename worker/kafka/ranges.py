@@ -77,14 +77,17 @@ def find_range(cluster: Cluster, name: str, bounds: Bounds) -> Range:
         raise FixSettingsError(f"{name} has no partition {highest}; it has {topic.partitions}")
     earliest, latest = (cluster.offsets(name, numbers, at) for at in ("earliest", "latest"))
 
-    def place(bound: Bound, otherwise: Offsets, floor: Offsets) -> Offsets:
+    def place(bound: Bound, otherwise: Offsets) -> Offsets:
         if isinstance(bound, int):
             bound = dict.fromkeys(numbers, bound)
         wanted = bound if isinstance(bound, dict) else cluster.offsets(name, numbers, bound)
-        return {n: max(floor[n], min((otherwise | wanted)[n], latest[n])) for n in numbers}
+        return {n: max(earliest[n], min((otherwise | wanted)[n], latest[n])) for n in numbers}
 
-    starts = place(bounds.first, earliest, earliest)
-    return Range(topic, starts, place(bounds.last, latest, starts))
+    starts = place(bounds.first, earliest)
+    ends = place(bounds.last, latest)
+    if all(ends[number] < starts[number] for number in numbers):
+        raise FixSettingsError("--to lies before --from")
+    return Range(topic, starts, {number: max(starts[number], ends[number]) for number in numbers})
 
 
 def read_range(cluster: Cluster, wanted: Range) -> Iterator[tuple[int, Batch]]:

@@ -8,9 +8,10 @@ from worker.experiments.replay.film import Film, Highlights
 from worker.experiments.replay.source import Source
 from worker.experiments.replay.sweep import Run, measure_of
 from worker.experiments.replay.tally import Tally
+from worker.files.table import describe_columns
 from worker.reports import replay_charts, words
 from worker.reports.explorer import explorer_data
-from worker.reports.page import PALETTE, number, short, write_page
+from worker.reports.page import PALETTE, number, write_page
 from worker.reports.replay_charts import MOST_LANES
 from worker.reports.replay_tables import TITLES, overview, ranking
 
@@ -27,9 +28,11 @@ def write(
         "records": f"{best.tally.records:,}",
         "clusters at the end": f"{best.tally.clusters_at_end:,}",
         "events": f"{best.tally.events.total():,}",
-        "outliers": f"{best.tally.outliers / best.tally.records:.1%}",
+        "outliers": f"{100 * best.tally.outliers / best.tally.records:.1f}%",
         "rejected": f"{source.rejects.counts.total():,}",
-        TITLES[measure]: number(best.tally.scores.get(measure), 2) or "none",
+        TITLES[measure]: number(best.tally.scores.get(measure), 2)
+        if best.tally.most_clusters > 1
+        else "none",
     }
     write_page(
         path,
@@ -66,14 +69,8 @@ def _panel(film: Film, highlights: Highlights, tally: Tally) -> dict[str, Any]:
 
 
 def _input_lines(source: Source) -> list[str]:
-    def listed(names: Sequence[str]) -> str:
-        more = f" and {len(names) - 100:,} more" if names[100:] else ""
-        return ", ".join(short(name, 60) for name in names[:100]) + more
-
-    lines = [f"Features: {listed(source.parts[0].features)}"]
-    if left_out := source.origin.get("left_out"):
-        lines.append(f"Left out: {listed(left_out)}")
+    lines = describe_columns(source.parts[0].features, source.origin.get("left_out", ()))
     if offsets := source.origin.get("offsets"):
         spans = [f"{n}: {start:,} to {end:,}" for n, (start, end) in offsets.items()]
-        lines.append(f"Offsets by partition, the end excluded: {listed(spans)}")
+        lines.append(f"Offsets by partition, the end excluded: {', '.join(spans)}")
     return lines + source.rejects.lines()

@@ -107,19 +107,24 @@ class Film:
 
 
 class Highlights:
-    """The first and the last events. Drift is kept apart, lest it crowd out the rest."""
+    """All events if they are few, or else the first and the last, with the least room for drift."""
 
     def __init__(self, most: int) -> None:
-        self._first: dict[bool, list[EventRecord]] = {False: [], True: []}
-        self._last = {False: deque[EventRecord](maxlen=most // 3), True: deque(maxlen=most // 6)}
+        self._most, self._first = most, list[EventRecord]()
+        self._last = deque[EventRecord](maxlen=most // 2)
 
     def see(self, step: Step) -> None:
         for event in step.clustered.events:
-            is_drift = event["kind"] == "self_evolution"
-            first, last = self._first[is_drift], self._last[is_drift]
-            (last if len(first) == last.maxlen else first).append(event)
+            if len(self._first) < self._most // 2:
+                self._first.append(event)
+                continue
+            if len(self._last) == self._last.maxlen:
+                drifts = (
+                    at for at, each in enumerate(self._last) if each["kind"] == "self_evolution"
+                )
+                del self._last[next(drifts, 0)]
+            self._last.append(event)
 
     @property
     def events(self) -> list[EventRecord]:
-        kept = [each for group in (*self._first.values(), *self._last.values()) for each in group]
-        return sorted(kept, key=lambda event: event["sequence"])
+        return [*self._first, *self._last]

@@ -15,6 +15,7 @@ from worker.experiments.replay.source import Part, Source
 from worker.experiments.replay.tally import Tallier, Tally, total
 
 MOST_RUNS = 256
+CLOSE = 0.01
 
 
 class Run(NamedTuple):
@@ -76,11 +77,40 @@ def measure_of(runs: Sequence[Run]) -> str:
 
 
 def ranked(runs: Sequence[Run]) -> list[Run]:
-    """A run that never had two clusters comes last. In a tie, fewer events win."""
+    """A run that never had two clusters comes last. Ties go to fewer events, then defaults."""
     measure = measure_of(runs)
+    top = max(
+        (run.tally.scores.get(measure, 0) for run in runs if run.tally.most_clusters > 1), default=0
+    )
+    # The silhouette is too rough a guide for a slight lead to count.
+    enough = top - CLOSE if measure == "silhouette" else top
 
-    def place(run: Run) -> tuple[bool, float, int]:
-        score = round(run.tally.scores.get(measure, 0), 4)
-        return run.tally.most_clusters < 2, -score, run.tally.events.total()
+    def place(run: Run) -> tuple[bool, float, int, bool]:
+        score = min(run.tally.scores.get(measure, 0), enough)
+        return (
+            run.tally.most_clusters < 2,
+            -score,
+            run.tally.events.total(),
+            run.parameters != make_parameters(),
+        )
 
     return sorted(runs, key=place)
+
+
+def doubts(runs: Sequence[Run]) -> list[str]:
+    """About the best of these ranked runs."""
+    best, measure = runs[0].tally, measure_of(runs)
+    found = [f"The model says: {advice}." for advice in best.advice]
+    scored = sum(measure in window.scores for window in best.windows)
+    if 2 * scored < len(best.windows):
+        found.append(
+            f"Only {scored} of {len(best.windows)} windows have two classes, and so an ARI."
+        )
+    if runs[1:] and best.most_clusters < 2:
+        found.append("No run ever had two clusters, so this sweep cannot tell which is best.")
+    elif (
+        runs[1:]
+        and abs(best.scores.get(measure, 0) - runs[1].tally.scores.get(measure, 0)) <= CLOSE
+    ):
+        found.append(f"The first two runs score within {CLOSE} of each other, which is a tie.")
+    return found
