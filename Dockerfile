@@ -11,5 +11,7 @@ WORKDIR /home/estream
 # is reused only on the same kind of processor; elsewhere the first start compiles again.
 RUN estream demo > /dev/null
 
+ENV ESTREAM_METRICS__HOST=0.0.0.0 ESTREAM_METRICS__PORT=9464
+EXPOSE 9464
 ENTRYPOINT ["estream"]
 CMD ["run"]

@@ -1,9 +1,10 @@
-# Kafka, a sample producer and a worker, for trying things out. To watch:
+# Kafka, a schema registry, a sample producer and a worker, for trying things out. To watch:
 #   docker compose run --rm worker tail events
 x-estream: &estream
   build: .
   environment:
     ESTREAM_KAFKA__BROKERS: kafka:19092
+    ESTREAM_REGISTRY__URL: http://registry:8081
     ESTREAM_INPUT__TOPIC: points
 
 services:
@@ -31,11 +32,26 @@ services:
       timeout: 20s
       retries: 20
 
+  registry:
+    image: confluentinc/cp-schema-registry:7.9.0
+    ports:
+      - 127.0.0.1:8081:8081
+    environment:
+      SCHEMA_REGISTRY_HOST_NAME: registry
+      SCHEMA_REGISTRY_KAFKASTORE_BOOTSTRAP_SERVERS: kafka:19092
+    healthcheck:
+      test: curl --fail --silent localhost:8081/subjects
+      interval: 5s
+      retries: 20
+    depends_on:
+      kafka:
+        condition: service_healthy
+
   producer:
     <<: *estream
     command: produce paper
     depends_on:
-      kafka:
+      registry:
         condition: service_healthy
 
   worker:

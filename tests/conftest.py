@@ -1,5 +1,5 @@
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.broker import NoBrokerError, running_broker
 from tests.browser import CHROMIUM, opened
+from tests.registry import Gateway, running_registry
 from tests.site import Site
 
 settings.register_profile(
@@ -27,15 +28,38 @@ def shared_data():
     return folder
 
 
-@pytest.fixture(scope="session")
-def brokers():
+@contextmanager
+def _needed(server):
     with ExitStack() as stack:
         try:
-            address = stack.enter_context(running_broker())
+            address = stack.enter_context(server)
         except NoBrokerError as error:
             give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-            give_up(f"NO KAFKA BROKER, SO THE GUARANTEES ARE UNTESTED: {error}")
+            give_up(f"NO SERVER, SO THE GUARANTEES ARE UNTESTED: {error}")
         yield address
+
+
+@pytest.fixture(scope="session")
+def broker():
+    return running_broker()
+
+
+@pytest.fixture(scope="session")
+def brokers(broker):
+    with _needed(broker) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def registry_url():
+    with _needed(running_registry()) as url:
+        yield url
+
+
+@pytest.fixture
+def registry(registry_url):
+    with Gateway(registry_url) as gateway:
+        yield gateway
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import re
 import signal
 import subprocess
 import sys
@@ -12,9 +13,10 @@ from contextlib import closing, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import fastavro
+import httpx2
 import pytest
 import structlog
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from worker.cli.app import main
@@ -36,6 +38,7 @@ def in_process(*arguments, status=0):
         main(list(map(str, arguments)))
     structlog.reset_defaults()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     logging.getLogger("worker").setLevel(logging.NOTSET)
     logging.getLogger("worker").handlers, logging.getLogger("worker").propagate = [], True
     assert (ended.value.code or 0) == status, err.getvalue()
@@ -89,6 +92,15 @@ class Site:
         self.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
         wait_until(lambda: self.partitions(topic) == partitions)
 
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+        wait_until(lambda: not self.partitions(topic))
+
+    def probe(self, worker, path):
+        port = wait_until(lambda: re.search(r'"port": (\d+)', worker.log()))[1]
+        answer = httpx2.get(f"http://127.0.0.1:{port}/{path}", trust_env=False)
+        return answer.status_code, answer.text
+
     def partitions(self, topic):
         found = self.admin.list_topics(timeout=10).topics.get(topic)
         return len(found.partitions) if found else 0
@@ -119,16 +131,22 @@ class Site:
 
     def tail(self, output):
         """The committed records, by partition and then in the order written."""
-        lines = self.command("tail", output, "--until-end").stdout.splitlines()
+        lines = in_process("tail", output, "--until-end", *self.flags).stdout.splitlines()
         return sorted(map(json.loads, lines), key=lambda record: record["partition"])
 
     def messages(self, topic, partition=0):
         with closing(self.consumer(**{"enable.partition.eof": True})) as consumer:
             consumer.assign([TopicPartition(topic, partition, 0)])
             found = []
-            while not (message := wait_until(lambda: consumer.consume(1, 1))[0]).error():
-                found.append(message)
-            return found
+            while True:
+                for message in wait_until(lambda: consumer.consume(10_000, 0.05)):
+                    if message.error():
+                        assert message.error().code() == KafkaError._PARTITION_EOF, message.error()
+                        return found
+                    found.append(message)
+
+    def end(self, place):
+        return self._watcher.get_watermark_offsets(place, 5)[1]
 
     def committed(self, partitions=1):
         places = [TopicPartition(self.topic, number) for number in range(partitions)]

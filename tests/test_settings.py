@@ -58,3 +58,16 @@ def test_a_mistake_is_named(name, value, message):
 @pytest.mark.parametrize("file", sorted((ROOT / "config").iterdir()), ids=lambda file: file.name)
 def test_the_examples_load(file):
     assert load_settings(file).topic == "points"
+
+
+@pytest.mark.parametrize(
+    "url", ["bob:hunter2@host", "http://bob:hunter/2@host", "http://b:hunter 2@host"]
+)
+def test_the_logged_settings_hide_secrets(url):
+    flags = {
+        "registry.url": url,
+        "kafka.properties.sasl.password": "hunter2",
+        "kafka.properties.linger.ms": "7",
+    }
+    shown = load_settings(None, flags).differences()
+    assert ("hunter" in str(shown), shown["kafka.properties.linger.ms"]) == (False, "7")

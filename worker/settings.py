@@ -13,13 +13,15 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat,
 from pydantic_core import ErrorDetails
 
 from worker.clustering.parameters import MAX_FEATURES, Parameters, make_parameters
-from worker.errors import FixSettingsError
+from worker.errors import FixSettingsError, without_password
 
 Start = Literal["earliest", "latest"] | datetime
 
 _VARIABLE_PREFIX = "ESTREAM_"
-_PROPERTIES = "kafka.properties."
-_TABLES = (_PROPERTIES, "input.fill.")  # their keys may have dots
+_PROPERTIES = ("kafka.properties.", "registry.properties.")
+_TABLES = (*_PROPERTIES, "input.fill.")  # their keys may have dots
+# Any other client property may be a secret.
+_SHOWN = re.compile(r".*\.(ms|k?bytes|messages|protocol|mechanisms?|location|type|id|rack|source)")
 
 
 def _topic_name(name: Any) -> Any:
@@ -61,9 +63,15 @@ class KafkaSettings(_Section):
     properties: dict[str, Annotated[str, BeforeValidator(_property)]] = {}
 
 
+class RegistrySettings(_Section):
+    url: str | None = None
+    properties: dict[str, Annotated[str, BeforeValidator(_property)]] = {}
+
+
 class InputSettings(_Section):
     topic: TopicName | None = None
     schema_file: Path | None = Field(default=None, alias="schema")
+    key_schema: Path | None = None
     features: Annotated[tuple[str, ...], BeforeValidator(_names)] = Field(
         default=(), max_length=MAX_FEATURES
     )
@@ -95,13 +103,29 @@ class RunSettings(_Section):
     until_end: bool = False
 
 
+class ScopeSettings(_Section):
+    per: Literal["partition", "key"] = "partition"
+    keys: Literal["auto", "string"] = "auto"
+    max_models: int = Field(default=20_000, ge=1, lt=2**62)
+    expire_after: int = Field(default=10_000_000, ge=1, lt=2**62)
+
+
+class MetricsSettings(_Section):
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=0, ge=0, le=65_535)
+    stuck_after: FiniteFloat = Field(default=120.0, gt=0)
+
+
 class LogSettings(_Section):
     level: Literal["debug", "info", "warning", "error"] = "info"
 
 
 class Settings(_Section):
     kafka: KafkaSettings = KafkaSettings()
+    registry: RegistrySettings = RegistrySettings()
     input: InputSettings = InputSettings()
+    scope: ScopeSettings = ScopeSettings()
+    metrics: MetricsSettings = MetricsSettings()
     run: RunSettings = RunSettings()
     log: LogSettings = LogSettings()
     model: dict[str, Any] = {}
@@ -123,12 +147,34 @@ class Settings(_Section):
     def name(self) -> str:
         return self.run.name or f"{self.topic}-estream"
 
+    def differences(self) -> dict[str, Any]:
+        """From the defaults, without secrets."""
+        found = dict(_flatten(self.model_dump(mode="json", by_alias=True, exclude_defaults=True)))
+        for name in found:
+            if name.startswith(_PROPERTIES) and not _SHOWN.fullmatch(name):
+                found[name] = "(hidden)"
+            elif name in ("registry.url", "kafka.brokers"):
+                found[name] = without_password(found[name])
+        return found
 
-def load_settings(file: Path | None = None, flags: Mapping[str, Any] = {}) -> Settings:
+    def with_values(self, values: Mapping[str, Any]) -> "Settings":
+        """`values` are named `section.key`, and give way to whatever the user has set."""
+        given = dict(_flatten(self.model_dump(by_alias=True, exclude_unset=True)))
+        return _validated({**values, **given})
+
+
+def load_settings(
+    file: Path | None = None, flags: Mapping[str, Any] = {}, ignoring: str | None = None
+) -> Settings:
     """`flags` are named `section.key`; None means that one was not given."""
     given = {name: value for name, value in flags.items() if value is not None}
+    standing = [*_from_file(file), *_from_environment()]
+    return _validated({name: value for name, value in standing if name != ignoring} | given)
+
+
+def _validated(values: Mapping[str, Any]) -> Settings:
     nested: dict[str, Any] = {}
-    for name, value in {**dict(_from_file(file)), **dict(_from_environment()), **given}.items():
+    for name, value in values.items():
         section, _, key = name.partition(".")
         if name.startswith(_TABLES):
             table, _, key = key.partition(".")
@@ -183,4 +229,5 @@ def _from_environment() -> Iterator[tuple[str, str]]:
 def _describe(error: ErrorDetails) -> str:
     name = ".".join(map(str, error["loc"][:2]))
     cause = error["msg"].removeprefix("Value error, ")
-    return f"{name} cannot be {str(error['input'])[:80]!r}: {cause[0].lower()}{cause[1:]}"
+    value = without_password(str(error["input"]))
+    return f"{name} cannot be {value[:80]!r}: {cause[0].lower()}{cause[1:]}"

@@ -27,7 +27,7 @@ def running_broker():
     """A context that gives `host:port`. Raises NoBrokerError where none can be had."""
     if address := os.environ.get("ESTREAM_TEST_BROKERS"):
         return nullcontext(address)
-    return _container() if _docker_runs() else JarBroker(SETTINGS)
+    return _container() if _docker_runs() else JarBroker(SETTINGS, secure=True)
 
 
 def _docker_runs():

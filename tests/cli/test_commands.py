@@ -38,7 +38,7 @@ def test_the_demo_runs_on_a_real_broker(brokers):
 def test_a_terminal_gets_a_table():
     screen, terminal = pty.openpty()
     with subprocess.Popen([*ESTREAM, "demo"], stdout=terminal), os.fdopen(screen) as lines:
-        assert next(lines).split() == ["PARTITION", "OFFSET", "KIND", "BEFORE", "AFTER"]
+        assert next(lines).split() == ["PARTITION", "OFFSET", "KIND", "MODEL", "BEFORE", "AFTER"]
         for kind, offset in demo_events():
             assert next(lines).split()[:3] == ["0", str(offset), kind]
     os.close(terminal)

@@ -209,7 +209,7 @@ def test_a_topic_gives_the_results_of_its_file_and_no_group_is_left(site, tmp_pa
     compare(tmp_path / "topic", *site.flags)
     assert table(tmp_path / "topic") == table(tmp_path / "file")
     groups = site.admin.list_consumer_groups().result().valid
-    assert not {group.group_id for group in groups} & {"estream-reader", site.name}
+    assert site.name not in {group.group_id for group in groups}
     for flags, rows in {
         ("--from", "10", "--to", "40"): 90,
         ("--from", "0:60,2:10", "--partitions", "0,2"): 7 + 56,

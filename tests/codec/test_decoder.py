@@ -3,6 +3,7 @@ import math
 import struct
 from decimal import Decimal
 from itertools import count
+from types import SimpleNamespace
 
 import fastavro
 import numpy as np
@@ -324,3 +325,24 @@ def test_a_time_may_be_any_number(kind, value):
     assert decoder.decode([message], np.zeros(1, np.int64), (1,)).timestamps.tolist() == [
         1_706_659_200_000
     ]
+
+
+PRICE = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}
+
+
+def test_a_huge_decimal_id_is_rejected():
+    decoder = Decoder(parse_schema(record("R", x="int", id=PRICE)), Fields(("x",), "id"))
+    message = long(1) + avro("bytes", b"\1" * 450_000)
+    assert read(decoder, [message], (1,)) == [None]
+    assert decoder.explain(message, (1,)).reason == "id_too_long"
+
+
+def test_a_writer_gets_the_readers_defaults_and_cannot_stop_the_worker():
+    reader, twin = record("R", a="int", b=PRICE, c=array("int")), record("R", a="int")
+    reader["fields"][1]["default"], reader["fields"][2]["default"] = "\xff", [4, 5]
+    twin["fields"][0]["aliases"] = ["b"]
+    schemas = {1: parse_schema(record("R", a="long")), 2: parse_schema(twin)}
+    registry = SimpleNamespace(schemas=schemas, look_up=lambda _: None)
+    decoder = Decoder(parse_schema(reader), Fields(("a", "b", "c")), registry=registry)
+    messages = decoder.prepare([bytes([0, 0, 0, 0, id, 6]) for id in schemas], lambda: [None] * 2)
+    assert read(decoder, messages, (1, 1, 2)) == [([3, -0.01, 4, 5], None), None]

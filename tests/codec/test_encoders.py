@@ -20,10 +20,20 @@ ROWS = st.tuples(LONGS, LONGS, TEXTS, st.integers(-1, 2**63 - 1), st.floats())
 @given(INTS, INTS, st.lists(ROWS, min_size=1))
 def test_assignments_read_back_with_fastavro(partition, generation, rows):
     offsets, timestamps, ids, labels, distances = zip(*rows, strict=True)
-    columns = np.array(offsets), np.array(timestamps), make_texts(ids), np.array(labels)
-    messages = encode_assignments(Assignments(partition, generation, *columns, np.array(distances)))
+    columns = (
+        np.array(offsets),
+        np.array(timestamps),
+        make_texts(ids),
+        make_texts(ids[::-1]),
+        np.array(labels),
+    )
     schema = builtin_schema("assignment")
-    for message, (offset, timestamp, id, label, distance) in zip(messages, rows, strict=True):
+    messages = encode_assignments(
+        Assignments(partition, generation, *columns, np.array(distances)), schema.header
+    )
+    for message, model, (offset, timestamp, id, label, distance) in zip(
+        messages, ids[::-1], rows, strict=True
+    ):
         buffer = io.BytesIO(message)
         assert buffer.read(10) == schema.header
         assert fastavro.schemaless_reader(buffer, schema.parsed) == {
@@ -32,7 +42,7 @@ def test_assignments_read_back_with_fastavro(partition, generation, rows):
             "timestamp": timestamp,
             "record_id": id,
             "generation": generation,
-            "model": None,
+            "model": model,
             "cluster_id": None if label < 0 else label,
             "distance": None if math.isnan(distance) else distance,
         }

@@ -29,10 +29,10 @@ def test_a_saved_model_opens_whole(sample):
 
 
 def test_a_worker_goes_on_from_stored_state(sample):
-    rules = json.loads(b64decode(sample["state"]["checkpoint"]))["settings"]["model.rules"]
-    bench = Bench({"model.rules": rules})
+    stored = json.loads(b64decode(sample["state"]["checkpoint"]))["settings"]
+    bench = Bench({name: stored[name] for name in ("model.rules", "scope.per")})
     bench.topic = {key.encode(): b64decode(value) for key, value in sample["state"].items()}
-    bench.feed([point(center) for _, _, center, _ in sample["clusters"]])
+    bench.feed([point(center) for _, _, center, _ in sample["clusters"]], b"k")
     assert [each["cluster_id"] for each in bench.assignments] == [c[0] for c in sample["clusters"]]
     assert (bench.assignments[0]["offset"], bench.checkpoint.rejects) == (301, 1)
 

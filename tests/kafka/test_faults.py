@@ -1,13 +1,11 @@
 """Exactly once, on a real broker, while workers die."""
 
-import signal
-from contextlib import closing, contextmanager
-from itertools import count
-from threading import Event, Thread
+from contextlib import closing
 
 import pytest
 from confluent_kafka import Producer
 
+from tests.campaign.run import OUTPUTS, campaign
 from tests.expected import assert_as_the_model_gives
 from tests.site import point, wait_until
 from tests.streams import restless
@@ -20,69 +18,22 @@ from worker.pipeline.warm_up import warm_up
 from worker.settings import load_settings
 
 QUICK = {"session.timeout.ms": "3000", "transaction.timeout.ms": "3000"}
-QUICK_FLAGS = [flag for pair in QUICK.items() for flag in ("-X", "=".join(pair))]
 
 
-@contextmanager
-def load(site, streams):
-    """Keeps records coming. Gives a list per partition of the points sent."""
-    sent, stop = [[] for _ in streams], Event()
-    values = [list(map(point, stream)) for stream in streams]
-
-    def send():
-        producer = Producer(site.config | {"enable.idempotence": True})
-        for index in count():
-            for number, stream in enumerate(streams):
-                producer.produce(site.topic, values[number][index % len(stream)], partition=number)
-                sent[number].append(stream[index % len(stream)])
-            producer.poll(0)
-            if index % 10 == 0 and stop.wait(0.01):
-                break
-        producer.flush(60)
-
-    thread = Thread(target=send)
-    thread.start()
-    try:
-        yield sent
-    finally:
-        stop.set()
-        thread.join()
-
-
-def test_kills_a_freeze_and_a_newcomer_change_no_output(site):
-    def start():
-        worker = site.start(*QUICK_FLAGS)
-        wait_until(lambda: "partition restored" in worker.log())
-        return worker
-
-    def wait_for_all_partitions_to_flow():
-        marks = list(map(len, sent))
-        wait_until(lambda: all(a > b for a, b in zip(site.committed(4), marks, strict=True)))
-
-    site.create(4)
-    with load(site, [restless(seed, 5000, 3) for seed in range(4)]) as sent:
-        workers = [start(), start()]
-        for _ in range(3):
-            wait_for_all_partitions_to_flow()
-            workers.pop(0).kill()
-            wait_for_all_partitions_to_flow()
-            workers.append(start())
-
-        frozen = workers[0]
-        frozen.send_signal(signal.SIGSTOP)
-        wait_for_all_partitions_to_flow()  # so its session is over, and its share has moved
-        restores = frozen.log().count("partition restored")
-        frozen.send_signal(signal.SIGCONT)
-        wait_until(lambda: frozen.log().count("partition restored") > restores)
-
-        workers.append(start())
-        wait_for_all_partitions_to_flow()
-    wait_until(lambda: site.committed(4) == list(map(len, sent)))
-    for worker in workers:
-        worker.terminate()
-    assert [worker.wait(60) for worker in workers] == [0, 0, 0]
-    site.run()  # waits out any transaction that is still open
-    assert_as_the_model_gives(site.tail("assignments"), site.tail("events"), sent)
+@pytest.mark.parametrize(
+    ("scope", "faults"),
+    [
+        ("partition", ["poison", "kill", "freeze", "rolling_restart", "registry_outage"]),
+        (
+            "key",
+            ["poison", "join_or_leave", "kill_during_restore", "compact", "kill", "broker_restart"],
+        ),
+    ],
+)
+def test_a_short_fault_campaign_changes_no_output(site, registry, broker, scope, faults):
+    faults = [fault for fault in faults if fault != "broker_restart" or hasattr(broker, "stop")]
+    counts = campaign(site, registry, broker, scope, faults, seed=1)
+    assert min(counts[output] for output in OUTPUTS) > 0
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from confluent_kafka.admin import ConfigResource, NewPartitions
 from tests.expected import assert_as_the_model_gives
 from tests.site import ESTREAM, avro, estream, point, wait_until
 from tests.streams import restless
+from worker.kafka.transaction import OFFSET_MARK
 
 POINTS = restless(0)
 VALUES = list(map(point, POINTS))
@@ -209,8 +210,7 @@ class TestAfterAFirstRun:
         worker = site.start()
         wait_until(lambda: site.committed() == [3000])
         worker.send_signal(signal.SIGSTOP)
-        site.admin.delete_topics([site.topic])[site.topic].result()
-        wait_until(lambda: not site.partitions(site.topic))
+        site.delete(site.topic)
         site.create()
         site.send(VALUES * 2)
         worker.send_signal(signal.SIGCONT)
@@ -228,6 +228,29 @@ class TestAfterAFirstRun:
             consumer.commit(offsets=[TopicPartition(site.topic, 0, 5)], asynchronous=False)
         assert "was moved to offset 5" in site.run(status=2)
 
+    def test_an_offset_that_was_committed_without_its_transaction_is_ignored(self, site):
+        producer = Producer(site.config | {"transactional.id": site.topic})
+        producer.init_transactions(30)
+        producer.begin_transaction()
+        for _ in range(700):
+            producer.produce(f"{site.name}.assignments", b"aborted")
+        producer.flush(30)
+        producer.abort_transaction(30)
+        with closing(site.consumer()) as consumer:
+            stray = TopicPartition(site.topic, 0, 1700, OFFSET_MARK)
+            consumer.commit(offsets=[stray], asynchronous=False)
+        site.run()
+        assert_as_the_model_gives(site.tail("assignments"), site.tail("events"), [POINTS])
+
+    def test_a_state_that_lags_behind_the_output_is_refused(self, site):
+        older = {each.key(): each.value() for each in site.messages(f"{site.name}.state")}
+        site.run()
+        producer = Producer(site.config)
+        for key, value in older.items():
+            producer.produce(f"{site.name}.state", value, key)
+        producer.flush(30)
+        assert "has lost its latest records" in site.run(status=1)
+
     def test_deleted_input_is_not_skipped(self, site):
         (deletion,) = site.admin.delete_records([TopicPartition(site.topic, 0, 2000)]).values()
         deletion.result()
@@ -238,7 +261,6 @@ class TestAfterAFirstRun:
     )
     def test_a_recreated_topic_is_noticed(self, site, suffix, message):
         topic = site.topic + suffix
-        site.admin.delete_topics([topic])[topic].result()
-        wait_until(lambda: not site.partitions(topic))
+        site.delete(topic)
         site.create(topic=topic, config={"cleanup.policy": "compact"})
         assert message in site.run(status=2)

@@ -31,8 +31,9 @@ class Bench:
         job = Job(load_settings(None, {"input.topic": "in", **self.flags}))
         partition = Partition(job, 0, load_state(self.topic) or State(Checkpoint("id", 0)))
         offsets, count = partition.checkpoint.next_offset + np.arange(len(values)), len(values)
+        keys = key if isinstance(key, list) else [key] * count
         output = partition.process(
-            Batch(offsets, offsets + 1000, [key] * count, values, lambda: [headers] * count)
+            Batch(offsets, offsets + 1000, keys, values, lambda: [headers] * count)
         )
         self.topic |= partition.save()
         self.checkpoint = partition.checkpoint
@@ -147,3 +148,8 @@ def test_the_width_is_locked_once_a_record_is_learnt(flags):
     assert fresh.feed([point([1, 2, 3])]).assignments
     with pytest.raises(FixSettingsError, match=f"{next(iter(flags))} is .* new --name"):
         used.feed([GOOD])
+
+
+def test_a_value_beyond_the_limit_is_rejected():
+    (letter,) = Bench().feed([bytes(16 * 2**20 + 1)]).dead_letters
+    assert note(letter, "reason") == "too_large"

@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from worker.cli import compare, demo, produce, replay, run, tail
+from worker.cli import compare, demo, inspect, produce, replay, reset, run, tail
 from worker.errors import EStreamError
 
 app = typer.Typer(
@@ -28,7 +28,16 @@ def _top(
         raise typer.Exit
 
 
-for command in (demo.demo, run.run, produce.produce, tail.tail, replay.replay, compare.compare):
+for command in (
+    demo.demo,
+    run.run,
+    produce.produce,
+    tail.tail,
+    inspect.inspect,
+    reset.reset,
+    replay.replay,
+    compare.compare,
+):
     app.command()(command)
 
 

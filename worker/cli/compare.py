@@ -45,6 +45,7 @@ def compare(
     id: options.Id = None,
     time: options.Time = None,
     brokers: options.Brokers = None,
+    registry: options.Registry = None,
     properties: options.Properties = None,
     schema: options.Schema = None,
     first: options.First = None,
@@ -111,7 +112,7 @@ def _load(
     if topics:
         cluster = Cluster(settings.kafka)
         ranges = [find_range(cluster, name, bounds) for name in dict.fromkeys(topics)]
-        datasets += [from_topic(cluster, each, settings.input, group) for each in ranges]
+        datasets += [from_topic(cluster, each, settings, group) for each in ranges]
     name_apart(datasets)
     return datasets
 

@@ -52,9 +52,12 @@ def _cell(value: Any) -> str:
 
 
 def _cluster(cluster: Row) -> str:
-    values = [f"{value:.3g}" for value in cluster["center"][:_SHOWN_FEATURES]]
-    more = ", …" if len(cluster["center"]) > _SHOWN_FEATURES else ""
-    return f"#{cluster['id']} ({', '.join(values)}{more})"
+    return f"#{cluster['id']} ({brief(cluster['center'])})"
+
+
+def brief(values: list[float]) -> str:
+    shown = ", ".join(f"{value:.3g}" for value in values[:_SHOWN_FEATURES])
+    return shown + (", …" if values[_SHOWN_FEATURES:] else "")
 
 
 def _text(data: bytes | None) -> str | None:
@@ -88,7 +91,10 @@ def _dead_letter(message: Message) -> Row:
 
 _ORIGIN = {"partition": 9, "offset": 10}
 _OUTPUTS: dict[str, tuple[Callable[[Message], Row], dict[str, int]]] = {
-    "assignments": (_assignment, _ORIGIN | {"cluster_id": 10, "distance": 9, "record_id": 0}),
-    "events": (_event, _ORIGIN | {"kind": 14, "before": 34, "after": 0}),
+    "assignments": (
+        _assignment,
+        _ORIGIN | {"cluster_id": 10, "distance": 9, "model": 14, "record_id": 0},
+    ),
+    "events": (_event, _ORIGIN | {"kind": 14, "model": 14, "before": 34, "after": 0}),
     "dead-letters": (_dead_letter, _ORIGIN | {"reason": 16, "detail": 0}),
 }

@@ -19,6 +19,7 @@ SOURCE_HELP = "CSV, JSON lines or Avro; - for standard input; or paper, random o
 
 Text = str | None
 Brokers = Annotated[Text, option("--brokers", "HOST:PORT", "Default: localhost:9092.")]
+Registry = Annotated[Text, option("--registry", "URL", "A schema registry.")]
 Properties = Annotated[list[str] | None, option("-X", "KEY=VALUE", "A librdkafka property.")]
 Topic = Annotated[Text, option("--topic", "TOPIC", "The input topic.")]
 Name = Annotated[Text, option("--name", "NAME", "The application. Default: TOPIC-estream.")]
@@ -41,6 +42,7 @@ Set = Annotated[list[str] | None, option("--set", "SECTION.KEY=VALUE", "One sett
 
 _SETTING_OF = {
     "brokers": "kafka.brokers",
+    "registry": "registry.url",
     "topic": "input.topic",
     "schema": "input.schema",
     "features": "input.features",
@@ -53,8 +55,11 @@ _SETTING_OF = {
 }
 
 
-def settings_of(context: typer.Context) -> "Settings":
-    """The settings that the running command's flags give. It also sets up the log."""
+def settings_of(context: typer.Context, ignoring: str | None = None) -> "Settings":
+    """The settings that the running command's flags give. It also sets up the log.
+
+    The setting `ignoring` comes from a flag or not at all, never from a worker's file or variables.
+    """
     from worker.cli.logs import configure_logs
     from worker.settings import load_settings
 
@@ -64,7 +69,7 @@ def settings_of(context: typer.Context) -> "Settings":
     for flag, setting in _SETTING_OF.items():
         if given.get(flag) not in (None, False):
             flags[setting] = given[flag]
-    settings = load_settings(given["config"] and Path(given["config"]), flags)
+    settings = load_settings(given["config"] and Path(given["config"]), flags, ignoring)
     configure_logs(settings.log.level)
     return settings
 

@@ -24,6 +24,7 @@ def produce(
     topic: options.Topic = None,
     partitions: Partitions = 1,
     brokers: options.Brokers = None,
+    registry: options.Registry = None,
     properties: options.Properties = None,
     features: options.Features = None,
     label: options.Label = None,
@@ -44,11 +45,14 @@ def produce(
         raise FixSettingsError("give either --rate or --speed, as a number above 0")
 
     from worker.cli.terminal import progress, say
+    from worker.codec.schemas import builtin_schema
     from worker.experiments.inputs import open_input
     from worker.files.layout import Columns
     from worker.kafka.cluster import Cluster
     from worker.kafka.pacing import at_rate, by_times, paced
     from worker.kafka.publishing import destination, publish
+    from worker.kafka.waiting import with_registry
+    from worker.pipeline.job import registry_of
 
     name = settings.topic
     with ExitStack() as stack:
@@ -60,12 +64,17 @@ def produce(
         if speed and table.rows.time_span is None:
             raise FixInputError("--speed needs the records' times; name their column with --time")
         cluster = Cluster(settings.kafka)
+        prefix = b""
+        if schemas := registry_of(settings):
+            prefix = with_registry(
+                lambda: schemas.register(f"{name}-value", builtin_schema("point"))
+            )
         target = destination(cluster, name, partitions, table.rows.time_span)
         schedule = (
             at_rate(table.rows, rate) if rate else by_times(table.rows, speed) if speed else None
         )
         with progress("Sending", table.rows.count) as advance:
             sent = publish(
-                settings.kafka, target, paced(schedule) if schedule else table.rows, advance
+                settings.kafka, target, paced(schedule) if schedule else table.rows, advance, prefix
             )
     say(f"Sent {sent:,} records to {name}.")

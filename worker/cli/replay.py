@@ -16,6 +16,7 @@ Name = Annotated[options.Text, options.option("--name", "NAME", "Reproduce this 
 Sweep = Annotated[
     list[str] | None, options.option("--sweep", "KEY=A,B", "A model setting's values.")
 ]
+Key = Annotated[options.Text, options.option("--key", "FIELD", "A file's column: a model per key.")]
 NoReport = Annotated[bool, options.option("--no-report", None, "Write no report.html.")]
 
 
@@ -33,7 +34,9 @@ def replay(
     label: options.Label = None,
     id: options.Id = None,
     time: options.Time = None,
+    key: Key = None,
     brokers: options.Brokers = None,
+    registry: options.Registry = None,
     properties: options.Properties = None,
     schema: options.Schema = None,
     first: options.First = None,
@@ -54,6 +57,8 @@ def replay(
         raise FixSettingsError(
             "a file is read whole; --topic, --name, --schema and ranges are for topics"
         )
+    if key and not file:
+        raise FixSettingsError("--key is for files; for a topic's keys, use --set scope.per=key")
     if not (file or name or settings.input.topic):
         raise FixSettingsError("name a file, a --topic, or an application's --name")
 
@@ -64,7 +69,7 @@ def replay(
     bounds = parse_bounds(first, last, partitions)
     with Replay(settings, sweep or [], output, overwrite, file) as experiment:
         if file:
-            experiment.read_file(file, seed)
+            experiment.read_file(file, key, seed)
         else:
             experiment.read_topic(bounds, name)
         experiment.run(jobs, with_report=not no_report)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from worker.cli.lifecycle import compiling
 from worker.cli.terminal import print_table, progress, say
-from worker.clustering.model import EStream
-from worker.errors import FixInputError
+from worker.errors import FixInputError, FixSettingsError
 from worker.experiments.inputs import open_input
 from worker.experiments.replay import source, sweep
 from worker.experiments.replay.production import Production
@@ -16,7 +15,9 @@ from worker.files.layout import Columns
 from worker.files.spool import scratch_folder
 from worker.kafka.cluster import Cluster
 from worker.kafka.ranges import Bounds, find_range
+from worker.kafka.waiting import with_registry
 from worker.pipeline.job import Job
+from worker.pipeline.warm_up import warm_up_models
 from worker.reports import replay as files
 from worker.reports import replay_tables
 from worker.reports.folder import output_folder
@@ -43,10 +44,14 @@ class Replay(ExitStack):
         self._production: Production | None = None
         self._remarks: list[str] = []
 
-    def read_file(self, name: str, seed: int) -> None:
+    def read_file(self, name: str, key: str | None, seed: int) -> None:
+        if key:
+            self._settings = self._settings.with_values({"scope.per": "key"})
+        elif self._settings.scope.per == "key":
+            raise FixSettingsError("a model per key needs the keys' column; name it with --key")
         with progress("Reading", None) as advance:
             table = self.enter_context(
-                open_input(name, Columns.of(self._settings.input), seed, advance)
+                open_input(name, Columns.of(self._settings.input, key), seed, advance)
             )
         say(*table.remarks)
         self._remarks += table.doubts
@@ -54,13 +59,14 @@ class Replay(ExitStack):
             raise FixInputError(
                 "half_life is a time, but the rows have none; name its column with --time"
             )
-        self._source = source.from_table(table)
+        self._source = source.from_table(table, self._settings.scope)
 
     def read_topic(self, bounds: Bounds, application: str | None) -> None:
-        job = None if application else Job(self._settings)  # a wrong path fails before connecting
         cluster = Cluster(self._settings.kafka)
         self._production = production = Production(cluster, application) if application else None
-        self._job = job = job or production.job(self._settings)  # type: ignore[union-attr]
+        self._job = job = with_registry(
+            lambda: (production.job if production else Job)(self._settings)
+        )
         self._candidates = sweep.candidates(vars(job.parameters), self._sweeps)
         reported = find_range(cluster, job.topic, bounds)
         starts = reported.starts
@@ -73,14 +79,15 @@ class Replay(ExitStack):
         with progress("Reading", replace(reported, starts=starts).size) as advance:
             self._source = source.from_topic(cluster, job, reported, starts, scratch, advance)
         say(f"The range has the {reported}.", *self._source.rejects.lines())
-        if production:
-            production.follow(self._source)
+        for part in self._source.parts:
+            if production and part.number in production.checkpoints:
+                part.generation = production.checkpoints[part.number].generation
 
     def run(self, jobs: int | None, with_report: bool) -> None:
         size, runs = self._source.size, []
         with compiling():
-            for rules in {each.rules for each in self._candidates}:
-                EStream(rules).process([[0.0]])
+            for parameters in {each.rules: each for each in self._candidates}.values():
+                warm_up_models(parameters)
         if len(self._candidates) > 1:
             with progress("Sweeping", size * len(self._candidates)) as advance:
                 runs = sweep.run_all(self._source, self._candidates, jobs, advance)
@@ -100,7 +107,8 @@ class Replay(ExitStack):
 
     def _write_summaries(self) -> None:
         best, job, production = self._runs[0], self._job, self._production
-        fidelity = production.fidelity(job, best.parameters) if production and job else None
+        played = {part.number for part in self._source.parts}
+        fidelity = production.fidelity(job, best.parameters, played) if production and job else None
         self._remarks += [fidelity.text] if fidelity else []
         self._remarks += sweep.doubts(self._runs)
         given = (job or self._settings).input.model_dump(
@@ -110,8 +118,7 @@ class Replay(ExitStack):
         files.write_summary(self._folder, self._source, self._runs, given, more)
         if self._sweeps:
             stem = production.name if production else self._source.name
-            brokers = self._settings.kafka.brokers
-            files.write_best(self._folder, self._output, stem, best.parameters, job, brokers)
+            files.write_best(self._folder, self._output, stem, best.parameters, job, self._settings)
 
     def tell(self) -> None:
         print_table(replay_tables.overview(self._runs))

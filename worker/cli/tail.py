@@ -17,6 +17,7 @@ def tail(
     topic: options.Topic = None,
     name: options.Name = None,
     brokers: options.Brokers = None,
+    registry: options.Registry = None,
     properties: options.Properties = None,
     start: options.From = None,
     until_end: options.UntilEnd = False,

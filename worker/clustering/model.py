@@ -40,7 +40,7 @@ class EStream:
     def __init__(self, rules: str = "adaptive", **parameters: Any) -> None:
         self.parameters = make_parameters(rules, **parameters)
         self._kernels: Any = paper_rules if rules == "paper" else adaptive_rules
-        self._allocate(0)
+        self.allocate(0)
         self._advised: str | None = None
 
     @property
@@ -92,16 +92,10 @@ class EStream:
         batch = self._checked(points)
         times = self._checked_times(timestamps, len(batch))
         if len(batch) and self.dimensions is None:
-            self._allocate(batch.shape[1])
+            self.allocate(batch.shape[1])
         labels, distances = np.empty(len(batch), np.int64), np.empty(len(batch))
-        events: list[Event] = []
-        done = 0
-        while done < len(batch):
-            rest = batch[done:], times[done:], labels[done:], distances[done:]
-            done += self._kernels.process(self._model, self._rules, *rest, self._log)
-            if self._log.length[0]:
-                events.extend(drain(self._log))
-        self._advise()
+        events = self.learn(batch, times, labels, distances)
+        self.advise()
         return Result(labels, distances, events)
 
     def predict(self, points: ArrayLike) -> Integers:
@@ -119,20 +113,42 @@ class EStream:
     def from_bytes(cls, data: bytes) -> Self:
         parameters, features, arrays = saving.unpack(bytes(data))
         model = cls(**vars(parameters))
-        model._allocate(features)
+        model.allocate(features)
         saving.fill(model._model, arrays)
         return model
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_bytes, (self.to_bytes(),)
 
-    def _allocate(self, features: int) -> None:
+    # For the pipeline, which checks its own input and swaps many models through one.
+
+    @property
+    def arrays(self) -> state.Model:
+        return self._model
+
+    def learn(
+        self, batch: Floats, times: Floats, labels: Integers, distances: Floats
+    ) -> list[Event]:
+        events: list[Event] = []
+        while len(batch):
+            done = self._kernels.process(
+                self._model, self._rules, batch, times, labels, distances, self._log
+            )
+            if self._log.length[0]:
+                events.extend(drain(self._log))
+            if done == len(batch):
+                break
+            batch, times = batch[done:], times[done:]
+            labels, distances = labels[done:], distances[done:]
+        return events
+
+    def allocate(self, features: int) -> None:
         sizes = self._kernels.sizes(self.parameters)
         self._model = state.new_model(sizes, features)
         self._rules = self._kernels.make_rules(self.parameters, features)
         self._log = new_changelog(sizes.slots, features)
 
-    def _advise(self) -> None:
+    def advise(self) -> None:
         advice, before = self.advice, self._advised
         self._advised = advice
         if advice and advice != before:

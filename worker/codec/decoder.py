@@ -1,6 +1,6 @@
 """Avro messages to arrays, with a reason for each one that is rejected."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,17 @@ import numpy as np
 from worker.clustering.parameters import MAX_FEATURES
 from worker.codec import scan
 from worker.codec.encoders import Texts, cut, make_texts
+from worker.codec.framing import (
+    NOT_FRAMED,
+    VALUE_HEADER,
+    Headers,
+    schema_id,
+    schema_ids,
+    with_prefixes,
+)
 from worker.codec.paths import TAGS, Fields
-from worker.codec.plan import make_plan
+from worker.codec.plan import Planner
+from worker.codec.registry import Registry
 from worker.codec.schemas import SINGLE_OBJECT_MARKER, Schema
 from worker.codec.tags import NO_TAG, spell_out
 from worker.codec.wire import Bytes, Floats, Integers
@@ -37,21 +46,40 @@ class Reject(NamedTuple):
 
 
 class Decoder:
-    """Reads plain or single-object Avro of one schema."""
+    """Reads plain or single-object Avro of one schema, or a registry's framing of any."""
 
-    def __init__(self, schema: Schema, fields: Fields, dimensions: int | None = None) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        fields: Fields,
+        dimensions: int | None = None,
+        registry: Registry | None = None,
+    ) -> None:
         self._schema, self._paths, self._dimensions = schema, fields.features, dimensions
         self.fields = fields
-        self._plan = make_plan(schema, fields)
-        self._spells_ids = (self._plan.instructions["tags"] >> TAGS.index("id") & 1).any()
+        self._plan, self._registry = Planner(schema, fields), registry
+        self._entries: dict[int, int] = {}  # each writer's program, by its schema's id
         if not self._plan.arrays and dimensions not in (None, len(self._paths)):
             named = len(self._paths)
             raise FixSettingsError(f"input.dimensions is {dimensions}, but --features has {named}")
 
+    def prepare(
+        self, messages: Sequence[bytes], headers: Callable[[], Sequence[Headers | None]]
+    ) -> Sequence[bytes]:
+        """Fetches the writers' schemas, and returns the messages as the other methods take them."""
+        if self._registry is None:
+            return messages
+        messages = with_prefixes(self._registry, messages, headers(), VALUE_HEADER)
+        ids = set(np.unique(schema_ids(*_joined(messages))).tolist()) - {NOT_FRAMED}
+        self._registry.look_up(ids)
+        for id in sorted(ids & self._registry.schemas.keys() - self._entries.keys()):
+            self._entries[id] = self._plan.add(self._registry.schemas[id])
+        return messages
+
     def decode(self, messages: Sequence[bytes], timestamps: Integers, widths: Widths) -> Decoded:
         """Empty `widths` match no message."""
         decoded = Decoded(*self._scan(messages, timestamps.copy(), widths)[:6])
-        if not self._spells_ids:
+        if not self._plan.tag_types or (decoded.tags[:, TAGS.index("id"), 0] == NO_TAG).all():
             return decoded
         # A union may give some ids in the compiled pass, and others only as tags.
         plain = Texts(decoded.id_text, decoded.id_spans).strings()
@@ -87,11 +115,7 @@ class Decoder:
         return widths if fault == scan.WRONG_WIDTH and fits and not self._absent(widths) else ()
 
     def names(self, widths: Widths) -> list[str]:
-        return [
-            f"{path}[{index}]" if number in self._plan.arrays else path
-            for number, (path, width) in enumerate(zip(self._paths, widths, strict=True))
-            for index in range(width)
-        ]
+        return feature_names(self._paths, widths, self._plan.arrays)
 
     def explain(self, message: bytes, widths: Widths) -> Reject:
         """Why `decode` rejected a message."""
@@ -100,14 +124,25 @@ class Decoder:
         match fault:
             case scan.NOT_AVRO:
                 return Reject("not_avro", "not Avro of the input's schema" + self._hint(message))
+            case scan.UNKNOWN_SCHEMA if self._registry and schema_id(message) != NOT_FRAMED:
+                return Reject(
+                    "unknown_schema", self._registry.faults.get(schema_id(message), "unknown")
+                )
+            case scan.UNKNOWN_SCHEMA:
+                return Reject("not_avro", "not framed for a schema registry" + self._hint(message))
+            case scan.TOO_LARGE:
+                return Reject("too_large", f"the value is over {scan.MAX_MESSAGE_BYTES:,} bytes")
             case scan.TOO_DEEP:
                 return Reject("too_deep", f"nested more than {scan.MAX_DEPTH} levels deep")
             case scan.NULL_FEATURE:
-                return Reject("null_feature", f"{path} is null or not a number")
+                return Reject("null_feature", f"{path} is null, absent or not a number")
             case scan.NOT_FINITE:
                 return Reject("not_finite", f"{path} has a NaN or infinite value")
             case scan.LONG_ID:
-                return Reject("id_too_long", f"the id is longer than {scan.MAX_ID_BYTES} bytes")
+                return Reject(
+                    "id_too_long",
+                    f"the id, label or group is longer than {scan.MAX_ID_BYTES} bytes",
+                )
         if absent := self._absent(found):
             detail = f"{absent[0]} is beyond the end of its array"
         elif widths:
@@ -125,8 +160,8 @@ class Decoder:
             return " (its single-object header names another schema)"
         if message.startswith(b"{"):
             return " (it looks like JSON)"
-        if message.startswith(b"\0\0\0"):
-            return " (it looks framed for a schema registry)"
+        if message.startswith(b"\0\0\0") and not self._registry:
+            return " (it looks framed for a schema registry; see --registry)"
         return ""
 
     def _examine(self, message: bytes, widths: Widths) -> tuple[int, int, Widths]:
@@ -134,10 +169,7 @@ class Decoder:
         return int(target.faults[0]), int(target.culprits[0]), tuple(target.widths.tolist())
 
     def _scan(self, messages: Sequence[bytes], timestamps: Integers, widths: Widths) -> scan.Target:
-        count, data = len(messages), np.frombuffer(b"".join(messages), np.uint8)
-        bounds = np.zeros(count + 1, np.int64)
-        np.cumsum(np.fromiter(map(len, messages), np.int64, count), out=bounds[1:])
-        return self._run(data, bounds, timestamps, widths)
+        return self._run(*_joined(messages), timestamps, widths)
 
     def _run(
         self,
@@ -162,6 +194,27 @@ class Decoder:
             widths=np.empty(len(self._paths), np.int64),
             stack=np.empty((scan.MAX_DEPTH, 3), np.int64),
         )
-        source = scan.Source(data, bounds, header, self._plan.instructions, columns, finds_bounds)
+        ids, which = np.unique(
+            schema_ids(data, bounds) if self._registry else [], return_inverse=True
+        )
+        entries = np.array([self._entries.get(id, scan.NO_SCHEMA) for id in ids.tolist()], np.int64)
+        program = self._plan.instructions, entries[which]
+        source = scan.Source(data, bounds, header, *program, columns, finds_bounds)
         scan.scan(source, target)
         return target
+
+
+def feature_names(
+    paths: Sequence[str], widths: Sequence[int], arrays: Container[int] = ()
+) -> list[str]:
+    return [
+        f"{path}[{index}]" if number in arrays or width > 1 else path
+        for number, (path, width) in enumerate(zip(paths, widths, strict=False))
+        for index in range(width)
+    ]
+
+
+def _joined(messages: Sequence[bytes]) -> tuple[Bytes, Integers]:
+    bounds = np.zeros(len(messages) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, messages), np.int64, len(messages)), out=bounds[1:])
+    return np.frombuffer(b"".join(messages), np.uint8), bounds

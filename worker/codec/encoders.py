@@ -9,7 +9,6 @@ import numpy as np
 
 from worker.codec import wire
 from worker.codec.scan import NO_ID
-from worker.codec.schemas import builtin_schema
 from worker.codec.tags import slices
 from worker.codec.wire import LONGEST_LONG, Bytes, Floats, Integers
 from worker.jit import hot_step, kernel, numbered
@@ -37,15 +36,17 @@ class Assignments(NamedTuple):
     offsets: Integers
     timestamps: Integers
     record_ids: Texts
+    models: Texts
     cluster_ids: Integers  # -1 for an outlier
     distances: Floats  # NaN for none
 
 
-def encode_assignments(assignments: Assignments) -> list[bytes]:
-    """Single-object records of assignment.avsc."""
-    header = np.frombuffer(builtin_schema("assignment").header, np.uint8)
+def encode_assignments(assignments: Assignments, prefix: bytes) -> list[bytes]:
+    """Records of assignment.avsc."""
+    header = np.frombuffer(prefix, np.uint8)
     count = len(assignments.offsets)
-    room = count * (len(header) + 8 * LONGEST_LONG) + len(assignments.record_ids.data)
+    room = count * (len(header) + 9 * LONGEST_LONG) + len(assignments.record_ids.data)
+    room += int(np.diff(assignments.models.spans).sum())
     out, bounds = np.empty(room, np.uint8), np.zeros(count + 1, np.int64)
     _write_assignments(assignments, header, out, bounds)
     return cut(out, bounds)
@@ -85,7 +86,7 @@ def _write_assignments(rows: Assignments, header: Bytes, out: Bytes, bounds: Int
         position = wire.write_long(out, position, rows.timestamps[record])
         position = _write_text(out, position, rows.record_ids, record)
         position = wire.write_long(out, position, rows.generation)
-        position = wire.write_long(out, position, _NULL)  # the model
+        position = _write_text(out, position, rows.models, record)
         cluster_id, distance = rows.cluster_ids[record], rows.distances[record]
         position = wire.write_long(out, position, _NULL if cluster_id < 0 else _PRESENT)
         if cluster_id >= 0:

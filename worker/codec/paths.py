@@ -10,7 +10,7 @@ from worker.codec.schemas import Schema
 from worker.errors import FixSettingsError
 
 Node = dict[str, Any]
-Steps = tuple[str | int, ...]  # field names, and positions in arrays
+ABSENT: Any = object()
 
 TAGS = ("label", "group", "id")  # values that are only located, and later spelt out in Python
 MAX_INDEX = 9999
@@ -32,17 +32,73 @@ class Fields:
     fills: Mapping[str, float] = field(default_factory=dict)  # for null features, by path
 
 
+@dataclass(frozen=True)
+class Step:
+    """A field on a path, as the reader's schema has it."""
+
+    names: tuple[str, ...]  # its own, and then its aliases
+    default: Any = field(default=ABSENT, compare=False)
+
+
+Steps = tuple[Step | int, ...]  # a number is a position in an array
+
+
 class Leaf(NamedTuple):
     path: str  # with [0] for each array on the way
     node: Node
 
 
-def steps_of(path: str) -> Steps:
-    parts = re.sub(r"\[([0-9]+)\]", r".\1", path).removeprefix(".").split(".")
-    steps = tuple(int(part) if re.fullmatch("[0-9]{1,18}", part) else part for part in parts)
-    if any(isinstance(step, int) and step > MAX_INDEX for step in steps):
-        raise FixSettingsError(f"{path} goes beyond the highest index, {MAX_INDEX}")
-    return steps
+def steps_of(reader: Schema, path: str) -> Steps:
+    steps: list[Step | int] = []
+    node = reader.parsed
+    for part in re.sub(r"\[([0-9]+)\]", r".\1", path).removeprefix(".").split("."):
+        if re.fullmatch("[0-9]{1,18}", part):
+            if int(part) > MAX_INDEX:
+                raise FixSettingsError(f"{path} goes beyond the highest index, {MAX_INDEX}")
+            steps.append(int(part))
+        elif found := find_field(list(_fields_within(reader, node)), (part,)):
+            names = found["name"], *found.get("aliases", ())
+            steps.append(Step(names, _default_of(reader, found)))
+            node = found["type"]
+        else:
+            steps.append(Step((part,)))
+    return tuple(steps)
+
+
+def _default_of(schema: Schema, field: Node) -> Any:
+    default, node = field.get("default", ABSENT), expand(schema, field["type"])
+    node = expand(schema, node.get("branches", [node])[0])  # a union's default is of its first
+    if not (is_decimal(node) and isinstance(default, str)):
+        return default
+    return int.from_bytes(default.encode("latin-1", "replace"), signed=True) / 10 ** node.get(
+        "scale", 0
+    )
+
+
+def find_field(fields: list[Node], names: tuple[str, ...]) -> Node | None:
+    """Aliases count both ways, so that a path outlives a renaming."""
+    named = (each for name in names for each in fields if each["name"] == name)
+    renamed = (each for each in fields if set(names) & set(each.get("aliases", ())))
+    return next(named, None) or next(renamed, None)
+
+
+def _fields_within(schema: Schema, node: Any) -> Iterator[Node]:
+    node = expand(schema, node)
+    for inner in node.get("branches", [node["items"]] if node["type"] == "array" else []):
+        yield from _fields_within(schema, inner)
+    yield from node.get("fields", ())
+
+
+def default_values(default: Any, rest: Steps) -> list[Any]:
+    """What the rest of a path finds in a field's default."""
+    if rest and isinstance(rest[0], int):
+        is_there = isinstance(default, list) and rest[0] < len(default)
+        return default_values(default[rest[0]], rest[1:]) if is_there else [ABSENT]
+    if isinstance(default, list):
+        return [value for item in default for value in default_values(item, rest)]
+    if rest and isinstance(default, dict) and isinstance(step := rest[0], Step):
+        return default_values(default.get(step.names[0], step.default), rest[1:])
+    return [ABSENT if rest else default]
 
 
 def no_such_field(schema: Schema, role: str, path: str) -> FixSettingsError:

@@ -1,6 +1,5 @@
 """Turns a schema and the wanted fields into a plan: a short program that `scan` runs per record."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +9,11 @@ from worker.codec.paths import (
     TAGS,
     Fields,
     Node,
+    Step,
     Steps,
+    default_values,
     expand,
+    find_field,
     fits,
     is_decimal,
     no_such_field,
@@ -59,12 +61,6 @@ _CODES = {
 _PER_MILLISECOND = {"millis": 1, "micros": 1000, "nanos": 1_000_000, "date": DAYS}
 
 
-class Plan(NamedTuple):
-    instructions: NDArray[Any]
-    arrays: frozenset[int]  # the feature paths that give any number of values
-    tag_types: dict[int, Node]  # by the instruction's address
-
-
 class _Want(NamedTuple):
     role: str
     path: str
@@ -74,26 +70,41 @@ class _Want(NamedTuple):
 _Wants = dict[_Want, Steps]  # each with the part of its path that is still to walk
 
 
-def make_plan(schema: Schema, fields: Fields) -> Plan:
-    wants = [_Want("features", path, number) for number, path in enumerate(fields.features)]
-    wants += [_Want(role, path) for role in ("time", *TAGS) if (path := vars(fields)[role])]
-    planner = _Planner(schema, fields.fills)
-    found = planner.walk(schema.parsed, {want: steps_of(want.path) for want in wants})
-    for want in wants:
-        if want not in found:
-            raise no_such_field(schema, want.role, want.path)
-    return planner.finish()
+class Planner:
+    """One program for the reader's schema, at address 0, and one for each writer's that is added.
 
+    Each `walk` emits the code for one node of a schema, and returns the wants that it met.
+    """
 
-class _Planner:
-    """Each `walk` emits the code for one node of the schema, and returns the wants that it met."""
-
-    def __init__(self, schema: Schema, fills: Mapping[str, float]) -> None:
-        self._schema, self._fills = schema, fills
+    def __init__(self, reader: Schema, fields: Fields) -> None:
+        self._fills = fields.fills
         self._code: list[dict[str, Any]] = []
         self._calls: list[tuple[int, str]] = []
         self._arrays: set[int] = set()
-        self._tag_types: dict[int, Node] = {}
+        self.tag_types: dict[int, Node] = {}  # by the instruction's address
+        self.instructions: NDArray[Any] = np.empty(0, INSTRUCTION)
+        wants = [_Want("features", path, number) for number, path in enumerate(fields.features)]
+        wants += [_Want(role, path) for role in ("time", *TAGS) if (path := vars(fields)[role])]
+        self._wants = {want: steps_of(reader, want.path) for want in wants}
+        for want in self._program(reader)[:1]:
+            raise no_such_field(reader, want.role, want.path)
+        self.arrays = frozenset(self._arrays)  # the feature paths that give any number of values
+
+    def add(self, writer: Schema) -> int:
+        """The address of its program, which rejects every record if the schema lacks a feature."""
+        address = len(self._code)
+        self._program(writer)
+        return address
+
+    def _program(self, schema: Schema) -> list[_Want]:
+        """Returns the wants that the schema does not meet."""
+        self._schema = schema
+        found = self.walk(schema.parsed, self._wants)
+        missing = [want for want in self._wants if want not in found]
+        for want in (want for want in missing if want.role == "features"):
+            self._emit(NO_FEATURE, feature=want.feature)
+        self._finish()
+        return missing
 
     def walk(self, node: Any, wants: _Wants) -> set[_Want]:
         if not wants and isinstance(node, str) and node in self._schema.named:
@@ -109,7 +120,7 @@ class _Planner:
             return self._record(node["fields"], wants)
         return set() if node["type"] == "null" else self._value(node, wants)
 
-    def finish(self) -> Plan:
+    def _finish(self) -> None:
         self._emit(RETURN)
         addresses: dict[str, int] = {}
         while self._calls:
@@ -119,8 +130,13 @@ class _Planner:
                 self.walk(self._schema.named[name], {})
                 self._emit(RETURN)
             self._code[call]["argument"] = addresses[name]
-        rows = [tuple(row.get(name, 0) for name in INSTRUCTION.names or ()) for row in self._code]
-        return Plan(np.array(rows, INSTRUCTION), frozenset(self._arrays), self._tag_types)
+        rows = [
+            tuple(row.get(name, 0) for name in INSTRUCTION.names or ())
+            for row in self._code[len(self.instructions) :]
+        ]
+        self.instructions = np.concatenate([self.instructions, np.array(rows, INSTRUCTION)]).astype(
+            INSTRUCTION
+        )
 
     def _emit(self, code: int, **details: Any) -> int:
         self._code.append({"code": code, "feature": -1, **details})
@@ -132,10 +148,30 @@ class _Planner:
 
     def _record(self, fields: list[Node], wants: _Wants) -> set[_Want]:
         found: set[_Want] = set()
-        by_step = _by_first_step(wants)
+        by_name: dict[str, _Wants] = {}
+        for step, inner in _by_first_step(wants).items():
+            if isinstance(step, Step) and (field := find_field(fields, step.names)):
+                by_name.setdefault(field["name"], {}).update(inner)
+            elif isinstance(step, Step):
+                found |= {want for want, rest in inner.items() if self._default(want, step, rest)}
         for field in fields:
-            found |= self.walk(field["type"], by_step.get(field["name"], {}))
+            found |= self.walk(field["type"], by_name.get(field["name"], {}))
         return found
+
+    def _default(self, want: _Want, step: Step, rest: Steps) -> bool:
+        """The reader's default, for a field that the writer lacks. Returns whether it serves."""
+        values = default_values(step.default, rest)
+        if want.role == "features":
+            values = [self._fills.get(want.path) if each is None else each for each in values]
+            if serves := all(isinstance(each, int | float) for each in values):
+                for value in values:
+                    self._emit(FILL, feature=want.feature, number=value)
+            return serves
+        if want.role in TAGS and len(values) == 1 and isinstance(values[0], str | int | float):
+            self.tag_types[len(self._code)] = {"type": "default", "value": values[0]}
+            self._emit(FIXED, tags=1 << TAGS.index(want.role))  # of no bytes
+            return True
+        return False
 
     def _union(self, branches: list[Any], wants: _Wants) -> set[_Want]:
         self._emit(UNION, argument=len(branches))
@@ -200,7 +236,7 @@ class _Planner:
         is_id = "id" in met and node["type"] in ("string", "int", "long")
         tagged = met.keys() - {"id"} if is_id else met.keys()
         if tags := sum(1 << bit for bit, role in enumerate(TAGS) if role in tagged):
-            self._tag_types[len(self._code)] = node
+            self.tag_types[len(self._code)] = node
         unit = str(node.get("logicalType")).rpartition("-")[2]
         self._emit(
             _CODES[node["type"]],
@@ -212,13 +248,13 @@ class _Planner:
             tags=tags,
         )
         twins = [want.path for want, rest in wants.items() if not rest and want.role == "features"]
-        if "features" in met and len(twins) > 1:
+        if "features" in met and len(twins) > 1 and not len(self.instructions):  # the reader's
             raise FixSettingsError(f"--features names one value twice: {' and '.join(twins)}")
         return set(met.values())
 
 
-def _by_first_step(wants: _Wants) -> dict[str | int, _Wants]:
-    grouped: dict[str | int, _Wants] = {}
+def _by_first_step(wants: _Wants) -> dict[Step | int, _Wants]:
+    grouped: dict[Step | int, _Wants] = {}
     for want, rest in wants.items():
         if rest:
             grouped.setdefault(rest[0], {})[want] = rest[1:]

@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worker.codec import epoch, plan, wire
+from worker.codec.registry import PREFIX_BYTES
 from worker.codec.wire import BROKEN, Bytes, Floats, Integers
 from worker.jit import hot_step, kernel
 
 VALID, NOT_AVRO, TOO_DEEP, NULL_FEATURE, NOT_FINITE, WRONG_WIDTH, LONG_ID = range(7)
-NO_ID = -1
+TOO_LARGE, UNKNOWN_SCHEMA = range(7, 9)
+NO_ID = NO_SCHEMA = -1
+MAX_MESSAGE_BYTES = 16 * 2**20
 MAX_DEPTH = 256
 MAX_ID_BYTES = 65_536
 
@@ -23,6 +26,7 @@ class Source(NamedTuple):
     bounds: Integers  # message i is data[bounds[i] : bounds[i + 1]]
     header: Bytes  # the schema's single-object header, which a message may start with
     instructions: NDArray[Any]
+    entries: Integers  # with a registry, the address of each message's program, or NO_SCHEMA
     columns: Integers  # feature path i fills columns[i] up to columns[i + 1]
     finds_bounds: bool  # as in a container file, where only reading a record tells its end
 
@@ -59,8 +63,15 @@ def scan(source: Source, target: Target) -> None:
 @hot_step
 def _run(source: Source, target: Target, record: int) -> int:
     data, stack, end = source.data, target.stack, source.bounds[record + 1]
-    position = _after_header(source, source.bounds[record], end)
     address = depth = 0
+    if end - source.bounds[record] > MAX_MESSAGE_BYTES and not source.finds_bounds:
+        return TOO_LARGE
+    if len(source.entries) == 0:
+        position = _after_header(source, source.bounds[record], end)
+    elif source.entries[record] == NO_SCHEMA:
+        return UNKNOWN_SCHEMA
+    else:
+        position, address = source.bounds[record] + PREFIX_BYTES, source.entries[record]
     while position != BROKEN:
         instruction = source.instructions[address]
         code, argument = instruction.code, instruction.argument
@@ -68,7 +79,9 @@ def _run(source: Source, target: Target, record: int) -> int:
         if code <= plan.FIXED:
             start = position
             position = _value(data, start, end, instruction, source, target, record)
-            if instruction.tags:
+            if instruction.tags and position - start > MAX_ID_BYTES + wire.LONGEST_LONG:
+                _blame(target, record, LONG_ID, 0)
+            elif instruction.tags:
                 _locate(target.tags[record], instruction.tags, address - 1, start, position)
         elif code == plan.UNION:
             branch, position = wire.read_long(data, position, end)

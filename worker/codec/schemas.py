@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -28,20 +29,24 @@ class Schema:
     named: dict[str, Any]  # the definitions that `parsed` refers to by name
     header: bytes  # of Avro's single-object encoding
 
-    def encode(self, record: Any) -> bytes:
+    def encode(self, record: Any, prefix: bytes | None = None) -> bytes:
         buffer = io.BytesIO()
-        buffer.write(self.header)
+        buffer.write(prefix or self.header)
         fastavro.schemaless_writer(buffer, self.parsed, record)
         return buffer.getvalue()
 
     def decode(self, message: bytes) -> Any:
-        if not message.startswith(self.header):
-            raise FixInputError(f"not a single-object Avro record of {self.parsed['name']}")
-        return fastavro.schemaless_reader(io.BytesIO(message[len(self.header) :]), self.parsed)
+        """A registry's id is taken on trust."""
+        if not message.startswith((self.header, b"\0")):
+            raise FixInputError(f"not an Avro record of {self.parsed['name']}")
+        payload = message[5:] if message[0] == 0 else message[len(self.header) :]
+        return fastavro.schemaless_reader(io.BytesIO(payload), self.parsed)
 
 
-def parse_schema(definition: Any) -> Schema:
+def parse_schema(definition: Any, referenced: Sequence[Any] = ()) -> Schema:
     named: dict[str, Any] = {}
+    for each in referenced:
+        fastavro.parse_schema(each, named)
     parsed = fastavro.parse_schema(definition, named)
     digest = fingerprint(to_parsing_canonical_form(parsed), "CRC-64-AVRO")
     return Schema(definition, parsed, named, SINGLE_OBJECT_MARKER + bytes.fromhex(digest))

@@ -1,6 +1,7 @@
 """Values that the compiled pass has located, as text. Each distinct one is decoded once."""
 
 import io
+import json
 from typing import Any
 
 import fastavro
@@ -33,6 +34,8 @@ def slices(data: Any, spans: Integers) -> Any:
 
 def _text(node: dict[str, Any], encoded: bytes) -> str | None:
     kind = node["type"]
+    if kind == "default":
+        return node["value"] if isinstance(node["value"], str) else json.dumps(node["value"])
     plain = node if kind in ("enum", "bytes", "fixed") else kind  # a timestamp stays a number
     value: Any = fastavro.schemaless_reader(
         io.BytesIO(encoded), plain, handle_unicode_errors="backslashreplace"

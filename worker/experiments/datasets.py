@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,9 +18,10 @@ from worker.files.layout import Columns
 from worker.files.table import open_table
 from worker.kafka.cluster import Cluster
 from worker.kafka.ranges import Range, read_range
+from worker.kafka.waiting import with_registry
 from worker.pipeline.batches import Batch
-from worker.pipeline.job import input_fields, input_schema
-from worker.settings import InputSettings
+from worker.pipeline.job import Job
+from worker.settings import InputSettings, Settings
 
 Texts = Sequence[str | None]
 
@@ -55,17 +55,18 @@ def from_file(path: Path, given: InputSettings, group: str | None) -> Dataset:
     return dataset
 
 
-def from_topic(cluster: Cluster, wanted: Range, given: InputSettings, group: str | None) -> Dataset:
+def from_topic(cluster: Cluster, wanted: Range, settings: Settings, group: str | None) -> Dataset:
     """Where records differ in their number of features, the commonest counts."""
-    name, schema = wanted.topic.name, input_schema(given)
-    fields = input_fields(schema, given)
-    if fields.label is None:
-        raise FixSettingsError(f"this schema needs --label; {list_fields(schema, 'label')}")
-    decoder = Decoder(schema, replace(fields, group=group), given.dimensions)
+    name = wanted.topic.name
+    own = settings.model_copy(update={"input": settings.input.model_copy(update={"topic": name})})
+    job = with_registry(lambda: Job(own))
+    if job.fields.label is None:
+        raise FixSettingsError(f"this schema needs --label; {list_fields(job.schema, 'label')}")
+    decoder = job.labelling_decoder(group)
     skipped: Counter[str] = Counter()
     parts: dict[Widths, list[_Part]] = defaultdict(list)
     sizes: Counter[Widths] = Counter()
-    for partition, batch in read_range(cluster, wanted):
+    for partition, batch in read_range(cluster, wanted, job.name):
         for widths, part in _decode(decoder, partition, batch, skipped):
             parts[widths].append(part)
             sizes[widths] += len(part.rows)
@@ -97,8 +98,10 @@ def _decode(
     """The labelled records of each width in turn. It counts the rest."""
     left = np.flatnonzero([value is not None for value in batch.values])
     skipped["tombstones"] += len(batch.values) - len(left)
+    messages = [value or b"" for value in batch.values]
+    prepared = with_registry(lambda: decoder.prepare(messages, batch.headers))
     while len(left):
-        values = [batch.values[row] or b"" for row in left.tolist()]
+        values = [prepared[row] for row in left.tolist()]
         widths = next(filter(None, map(decoder.widths_of, values)), ())
         decoded = decoder.decode(values, batch.timestamps[left], widths)
         labels, groups = (decoder.texts(role, values, decoded) for role in ("label", "group"))

@@ -16,13 +16,25 @@ from worker.kafka.loop import Worker
 from worker.kafka.publishing import destination, publish
 from worker.kafka.reader import read
 from worker.pipeline.job import Job
-from worker.settings import InputSettings, KafkaSettings, RunSettings, Settings
+from worker.settings import (
+    InputSettings,
+    KafkaSettings,
+    RegistrySettings,
+    RunSettings,
+    ScopeSettings,
+    Settings,
+)
 
 
 class Demo:
     def __init__(self, settings: Settings, embedded: bool) -> None:
         name = f"estream-demo-{uuid.uuid4().hex[:8]}"
-        own = {"input": InputSettings(topic=name), "run": RunSettings(name=name, until_end=True)}
+        own = {
+            "input": InputSettings(topic=name),
+            "run": RunSettings(name=name, until_end=True),
+            "registry": RegistrySettings(),
+            "scope": ScopeSettings(),
+        }
         self._settings, self._embedded = settings.model_copy(update=own), embedded
         self.job = Job(self._settings)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from worker.codec.decoder import Decoder
 from worker.codec.encoders import Texts
+from worker.codec.keys import KeyNames
 from worker.codec.paths import Fields, Leaf, fits, leaves
 from worker.codec.schemas import Schema, parse_schema
 from worker.errors import FixInputError
@@ -19,7 +20,7 @@ from worker.files.opening import open_bytes
 from worker.files.rejects import Reject, Rejects
 from worker.files.rows import Rows
 from worker.pipeline.batches import Batch
-from worker.pipeline.screening import screen, without_tombstones
+from worker.pipeline.screening import screen
 from worker.pipeline.state import Checkpoint
 
 MAGIC = b"Obj\x01"
@@ -32,7 +33,10 @@ _NO_TIME = -(2**63)
 class RowDecoder:
     """One partition's records. As in the worker, the first valid one fixes arrays' lengths."""
 
-    def __init__(self, decoder: Decoder, place: str = "offset") -> None:
+    def __init__(
+        self, decoder: Decoder, place: str = "offset", key_names: KeyNames | None = None
+    ) -> None:
+        self._key_names = key_names
         self._decoder, self._place = decoder, place
         self.checkpoint = Checkpoint("", 0)
 
@@ -42,10 +46,11 @@ class RowDecoder:
         return self._decoder.names(widths) if widths else []
 
     def decode(self, batch: Batch, rejected: Rejects) -> Rows:
-        decoded, valid, rejects, _ = screen(self._decoder, _NO_LIMIT, self.checkpoint, batch)
+        screened = screen(self._decoder, _NO_LIMIT, self.checkpoint, batch, self._key_names)
+        decoded, valid, rejects, _, values, names = screened
         for row, reject in rejects.items():
             rejected.add(Reject(f"{self._place} {batch.offsets[row]}", *reject))
-        fields, values = self._decoder.fields, without_tombstones(batch.values)[0]
+        fields = self._decoder.fields
 
         def texts(role: str) -> list[str | None] | None:
             if vars(fields)[role] is None:
@@ -54,7 +59,12 @@ class RowDecoder:
             return found if valid.all() else list(compress(found, valid.tolist()))
 
         ids = Texts(decoded.id_text, decoded.id_spans[valid]).strings() if fields.id else None
-        columns = texts("label"), texts("group"), decoded.timestamps[valid], batch.offsets[valid]
+        columns = (
+            texts("label"),
+            names or texts("group"),
+            decoded.timestamps[valid],
+            batch.offsets[valid],
+        )
         return Rows(decoded.points[valid], ids, *columns)
 
 

@@ -1,11 +1,13 @@
 """An application's topics and its place in the input, settled before its loop starts."""
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import structlog
+from confluent_kafka import Message
 
-from worker.errors import FixSettingsError
+from worker.errors import WAY_OUT, FixSettingsError
 from worker.kafka.clients import make_consumer, make_transactional_producer
 from worker.kafka.cluster import Cluster, Offsets, Topic
 from worker.kafka.reader import read
@@ -17,11 +19,16 @@ OUTPUTS = ("assignments", "events", "dead-letters", "state")
 
 _log = structlog.get_logger()
 
-_LOOK_BACK = 32  # offsets
+_LOOK_BACK = 4  # offsets
 _EVERY_OUTPUT = {"cleanup.policy": "delete", "max.message.bytes": "1048588"}
 _FOR_EVER = {"retention.ms": "-1", "retention.bytes": "-1"}
 # Only closed segments are compacted, so small ones keep a restore short.
-_STATE = {"cleanup.policy": "compact", "segment.bytes": str(4 * 2**20)}
+# A restore needs no tombstone, and would have to read each one.
+_STATE = {
+    "cleanup.policy": "compact",
+    "segment.bytes": str(16 * 2**20),
+    "delete.retention.ms": "3600000",
+}
 
 
 @dataclass(frozen=True)
@@ -30,15 +37,20 @@ class Application:
     input: Topic
     starts: Offsets  # for partitions that have no state
     ends: Offsets | None = None  # where to stop
+    generation: int = 1
 
     def topic(self, output: str) -> str:
         return output_topic(self.name, output)
+
+    def new_checkpoint(self, number: int) -> Checkpoint:
+        start, source = self.starts[number], self.input
+        return Checkpoint(source.id, start, self.generation, source.partitions, first_offset=start)
 
     def check_source(self, checkpoint: Checkpoint) -> None:
         if checkpoint.topic_id != self.input.id:
             raise FixSettingsError(
                 f"the state of {self.name} comes from another topic than {self.input.name}, "
-                "or from one of that name that was deleted; start afresh under a new --name"
+                f"or from one of that name that was deleted; {WAY_OUT}"
             )
 
 
@@ -56,32 +68,52 @@ def set_up(cluster: Cluster, settings: Settings, job: Job) -> Application:
     state = cluster.find(application.topic("state"))
     # Refuse now, before a topic has grown or the group has been disturbed.
     make_transactional_producer(cluster.settings, application.name)
-    for checkpoint in _latest_checkpoints(cluster, application.name, state) if state else ():
+    checkpoints = latest_checkpoints(cluster, application.name)
+    for checkpoint in checkpoints:
         application.check_source(checkpoint)
         job.check_against(checkpoint)
-    if state and state.partitions < source.partitions:
+    if added := numbers[min((each.partitions for each in checkpoints), default=len(numbers)) :]:
+        if job.scope.per == "key":
+            raise FixSettingsError(
+                f"{source.name} has grown from {added[0]} to {source.partitions} partitions, so "
+                f"keys have moved away from their models; {WAY_OUT}"
+            )
         # Whatever --from says, nothing in a partition that was added since may be skipped.
-        starts |= cluster.offsets(source.name, numbers[state.partitions :], "earliest")
+        starts |= cluster.offsets(source.name, added, "earliest")
     if state and cluster.config(state.name)["cleanup.policy"] != "compact":
         raise FixSettingsError(f"{state.name} would lose state; set its cleanup.policy to compact")
-    _create_outputs(cluster, application)
-    return application
+    create_outputs(cluster, application)
+    return replace(
+        application, generation=max((each.generation for each in checkpoints), default=1)
+    )
 
 
-def _latest_checkpoints(cluster: Cluster, name: str, state: Topic) -> list[Checkpoint]:
+def latest_checkpoints(cluster: Cluster, name: str) -> list[Checkpoint]:
     """A transaction's last record is its checkpoint, so the end of each partition will do."""
-    numbers = range(state.partitions)
-    latest: dict[int | None, bytes | None] = {}
-    ends = cluster.offsets(state.name, numbers, "latest")
-    firsts = cluster.offsets(state.name, numbers, "earliest")
-    starts = {number: max(firsts[number], ends[number] - _LOOK_BACK) for number in numbers}
+    messages = last_messages(cluster, name, "state").values()
+    values = [each.value() for each in messages if each.key() == CHECKPOINT_KEY]
+    return [load_checkpoint(value)[0] for value in values if value]
+
+
+def last_messages(
+    cluster: Cluster, name: str, output: str, ends: Offsets | None = None
+) -> dict[Any, Message]:
+    """Each partition's latest committed one, however many aborted ones follow it."""
+    if not (topic := cluster.find(output_topic(name, output))):
+        return {}
+    ends = ends or cluster.offsets(topic.name, range(topic.partitions), "latest")
+    firsts, reach = cluster.offsets(topic.name, ends, "earliest"), _LOOK_BACK
+    found: dict[Any, Message] = {}
     with closing(make_consumer(cluster.settings, name)) as consumer:
-        for messages in read(consumer, state.name, starts, ends):
-            latest |= {m.partition(): m.value() for m in messages if m.key() == CHECKPOINT_KEY}
-    return [load_checkpoint(value)[0] for value in latest.values()]
+        while ends := {n: end for n, end in ends.items() if end > firsts[n] and n not in found}:
+            starts = {number: max(firsts[number], end - reach) for number, end in ends.items()}
+            for messages in read(consumer, topic.name, starts, ends):
+                found |= {each.partition(): each for each in messages}
+            ends, reach = starts, 16 * reach
+    return found
 
 
-def _create_outputs(cluster: Cluster, application: Application) -> None:
+def create_outputs(cluster: Cluster, application: Application) -> None:
     source = application.input
     like_input = {
         key: value for key, value in cluster.config(source.name).items() if key in _FOR_EVER

@@ -14,10 +14,12 @@ from worker.settings import KafkaSettings
 Client = TypeVar("Client")
 
 REQUEST_SECONDS = 10.0
+TRANSACTION_MS = 5000
 
 _log = structlog.get_logger()
 
 _TUNING = {"client.id": "estream", "retry.backoff.ms": 10, "socket.nagle.disable": True}
+_TUNING |= {"reconnect.backoff.max.ms": 1000}
 _CONSUMER_TUNING = {
     "session.timeout.ms": 10_000,
     "heartbeat.interval.ms": 500,
@@ -41,7 +43,12 @@ _CONSUMER_GUARANTEES = {
 }
 _PRODUCER_GUARANTEES = {"enable.idempotence": True, "delivery.report.only.error": True}
 _RESERVED = {*_CONSUMER_GUARANTEES, *_PRODUCER_GUARANTEES, "transactional.id", "group.id"}
-_RESERVED |= {"bootstrap.servers", "metadata.broker.list"}
+_RESERVED |= {
+    "bootstrap.servers",
+    "metadata.broker.list",
+    "auto.commit.enable",
+    "test.mock.num.brokers",
+}
 
 
 def make_admin(kafka: KafkaSettings, on_error: Callable[[KafkaError], None]) -> AdminClient:
@@ -61,7 +68,7 @@ def make_producer(kafka: KafkaSettings, on_failure: Callable[[KafkaError, Any], 
 
 def make_transactional_producer(kafka: KafkaSettings, identity: str) -> Producer:
     # A dead worker's open transaction holds up its partitions until it times out.
-    tuning = {**_PRODUCER_TUNING, "transaction.timeout.ms": 5000}
+    tuning = {**_PRODUCER_TUNING, "transaction.timeout.ms": TRANSACTION_MS}
     return _make(Producer, kafka, tuning, {**_PRODUCER_GUARANTEES, "transactional.id": identity})
 
 

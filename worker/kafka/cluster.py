@@ -14,7 +14,7 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import ConfigResource, NewPartitions, NewTopic, OffsetSpec, ResourceType
 
-from worker.errors import EStreamError, FixSettingsError
+from worker.errors import WAY_OUT, EStreamError, FixSettingsError
 from worker.kafka.clients import REQUEST_SECONDS, make_admin
 from worker.kafka.failures import classified
 from worker.kafka.waiting import wait_for
@@ -36,12 +36,14 @@ class Cluster:
     def __init__(self, kafka: KafkaSettings) -> None:
         """Fails within seconds where no broker answers."""
         self.settings = kafka
-        self._last_error = "no answer"
+        self._last_error, self._is_refused = "no answer", False
         self._admin = make_admin(kafka, self._remember)
         try:
             self._admin.list_topics(timeout=_CONNECT_SECONDS)
         except KafkaException:
             self._admin.poll(0)
+            if self._is_refused:
+                raise FixSettingsError(f"Kafka refuses the login: {self._last_error}") from None
             raise EStreamError(
                 f"cannot reach Kafka at {kafka.brokers}: {self._last_error}"
             ) from None
@@ -58,13 +60,17 @@ class Cluster:
             return topic
         raise FixSettingsError(f"the topic {name} does not exist at {self.settings.brokers}")
 
-    def check_unchanged(self, topic: Topic) -> None:
+    def check_unchanged(self, topic: Topic) -> Topic:
         """A client follows a topic's name, and would take a new topic for the old one."""
         found = self.find(topic.name)
         if found is None or found.id != topic.id:
-            raise EStreamError(
-                f"the topic {topic.name} was deleted; start afresh under a new --name"
-            )
+            raise EStreamError(f"the topic {topic.name} was deleted; {WAY_OUT}")
+        return found
+
+    def count_members(self, group: str) -> int:
+        asked = self._admin.describe_consumer_groups([group], request_timeout=REQUEST_SECONDS)
+        found = _result(asked[group], KafkaError.GROUP_ID_NOT_FOUND)
+        return len(found.members) if found else 0
 
     def config(self, name: str) -> dict[str, str]:
         resource = ConfigResource(ResourceType.TOPIC, name)
@@ -114,8 +120,9 @@ class Cluster:
         return wait_for(ask, f"the offsets of {topic}")
 
     def _remember(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._last_error = error.str()
+        if error.code() != KafkaError._ALL_BROKERS_DOWN and not self._is_refused:
+            self._last_error = error.str().partition(" (after ")[0]
+            self._is_refused = error.code() == KafkaError._AUTHENTICATION
 
 
 def _result(future: Any, *harmless: int) -> Any:

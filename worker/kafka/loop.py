@@ -1,56 +1,93 @@
 """The worker's loop: fetch, process, commit."""
 
+import time
 from collections import Counter
 from contextlib import suppress
 
 import structlog
 from confluent_kafka import Message
 
-from worker.errors import FixInputError, TryAgainError
+from worker.errors import FixInputError, InputGrewError, RegistryWaitError, TryAgainError
+from worker.kafka.appetite import Appetite
 from worker.kafka.application import OUTPUTS, Application
-from worker.kafka.clients import make_consumer
+from worker.kafka.clients import TRANSACTION_MS, make_consumer
 from worker.kafka.cluster import Cluster
 from worker.kafka.messages import NO_END, between, fetch, to_batch
+from worker.kafka.monitor import Monitor
 from worker.kafka.ownership import Ownership
 from worker.kafka.restore import committed_offsets
 from worker.kafka.transaction import Progress, Transactions
 from worker.pipeline.batches import Output
 from worker.pipeline.job import Job
+from worker.settings import MetricsSettings
 
 _log = structlog.get_logger()
 
-_BATCH = 50_000
-_WAIT_SECONDS = 0.05
-_IDLE_STEPS_TO_CHECK = 100
+_BATCH = {"partition": 50_000, "key": 400_000}
+_LOOK_SECONDS = 1.0
+_IDLE_LOOKS_TO_CHECK = 5
+_REGISTRY_PAUSE_SECONDS = 0.5
 
 
 class Worker:
-    def __init__(self, cluster: Cluster, application: Application, job: Job) -> None:
+    def __init__(
+        self, cluster: Cluster, application: Application, job: Job, monitor: Monitor | None = None
+    ) -> None:
         self._cluster, self._application = cluster, application
-        self._idle_steps = 0
+        self._monitor = monitor or Monitor(MetricsSettings())
+        self._next_look, self._idle_looks = 0.0, 0
+        self._waits: dict[int, str] = {}  # why partitions wait for the registry
         self._transactions = Transactions(cluster.settings, application)
         self._transactions.connect()
+        timeout = float(cluster.settings.properties.get("transaction.timeout.ms", TRANSACTION_MS))
+        self._appetite = Appetite(_BATCH[job.scope.per], min(timeout, TRANSACTION_MS) / 3000)
         self._consumer = make_consumer(cluster.settings, application.name)
-        self._owned = Ownership(cluster, application, job, self._consumer)
+        self._owned = Ownership(cluster, application, job, self._consumer, self._monitor)
         self.committed: Counter[str] = Counter()  # by this worker, since it started
 
     def step(self) -> None:
         """One fetch, and at most one transaction."""
         # Committing at once fixes a new partition's starting point, and renews expired offsets.
         outputs = {number: Output() for number in self._owned.start_restored()}
-        groups, positions = fetch(self._consumer, _BATCH, _WAIT_SECONDS)
-        running = self._owned.running  # a rebalance inside `fetch` may have changed it
+        groups, positions = fetch(
+            self._consumer, self._appetite.records, self._appetite.wait_seconds
+        )
+        began, running = time.monotonic(), self._owned.running  # a rebalance may have changed it
         outputs = {number: output for number, output in outputs.items() if number in running}
         for number in running.keys() & positions.keys():
-            output = self._advance(number, groups.get(number, []), positions[number])
-            if output:
-                outputs[number] = output
-        if outputs:
-            self._commit(outputs)
-        self._idle_steps = 0 if outputs else self._idle_steps + 1
-        if self._idle_steps % _IDLE_STEPS_TO_CHECK == _IDLE_STEPS_TO_CHECK - 1:
+            try:
+                if output := self._advance(number, groups.get(number, []), positions[number]):
+                    outputs[number] = output
+                self._waits.pop(number, None)
+            except RegistryWaitError as error:
+                self._wait_for_registry(number, str(error))
+        seconds = self._commit(outputs) if outputs else 0.0
+        records = sum(map(len, groups.values()))
+        self._appetite.after(records, time.monotonic() - began - seconds, seconds)
+        wait = next((cause for number, cause in self._waits.items() if number in running), None)
+        self._monitor.turned(wait if self._owned.is_settled else "joining or restoring")
+        if wait and not outputs:
+            time.sleep(_REGISTRY_PAUSE_SECONDS)
+        if time.monotonic() > self._next_look:
+            self._look_around()
+
+    def _wait_for_registry(self, number: int, cause: str) -> None:
+        if cause != self._waits.get(number):
+            _log.warning("waiting for the registry", partition=number, cause=cause)
+        self._waits[number] = cause
+        self._owned.rewind(number)
+
+    def _look_around(self) -> None:
+        self._next_look, self._idle_looks = time.monotonic() + _LOOK_SECONDS, self._idle_looks + 1
+        self._monitor.show(self._owned.running, self._owned.end_of)
+        if self._idle_looks % _IDLE_LOOKS_TO_CHECK == 0:
             with suppress(TryAgainError):
-                self._cluster.check_unchanged(self._application.input)
+                self._check_input()
+
+    def _check_input(self) -> None:
+        source = self._application.input
+        if self._cluster.check_unchanged(source).partitions > source.partitions:
+            raise InputGrewError
 
     def is_at_end(self) -> bool:
         """Whether the whole group has reached the end: another worker's share may yet come here."""
@@ -63,7 +100,7 @@ class Worker:
         with suppress(TryAgainError):
             source = self._application.input.name
             reached = committed_offsets(self._consumer, source, others) if others else {}
-            return all(reached.get(number, -1) >= ends[number] for number in others)
+            return all(n in reached and reached[n].offset >= ends[n] for n in others)
         return False
 
     def close(self) -> None:
@@ -84,24 +121,30 @@ class Worker:
             self._owned.pause(number)
         return output if checkpoint.next_offset > start else None
 
-    def _commit(self, outputs: dict[int, Output]) -> None:
+    def _commit(self, outputs: dict[int, Output]) -> float:
+        """Returns how many seconds it took."""
         running = self._owned.running
         progress = {
             number: Progress(output, running[number].save(), running[number].checkpoint.next_offset)
             for number, output in outputs.items()
         }
+        began, self._idle_looks = time.monotonic(), 0
         try:
-            self._cluster.check_unchanged(self._application.input)
+            self._check_input()
             self._transactions.commit(self._consumer, progress)
         except TryAgainError as error:
             _log.warning("transaction failed; going back to the saved state", cause=str(error))
+            self._monitor.failed()
+            seconds = time.monotonic() - began
             for number in outputs:
                 self._owned.restore_again(number)
             with suppress(TryAgainError):
                 self._transactions.connect()
                 for name in OUTPUTS:
                     self._cluster.require(self._application.topic(name))
-            return
+            return seconds
+        seconds = time.monotonic() - began
+        self._monitor.committed(outputs.values(), seconds)
         for output in outputs.values():
             self.committed.update(
                 assignments=len(output.assignments),
@@ -111,3 +154,4 @@ class Worker:
         for output in outputs.values():
             if output.halt:
                 raise FixInputError(output.halt)
+        return seconds

@@ -10,7 +10,7 @@ import numpy as np
 import structlog
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message
 
-from worker.errors import EStreamError, TryAgainError
+from worker.errors import WAY_OUT, EStreamError, TryAgainError
 from worker.kafka.cluster import Offsets
 from worker.kafka.failures import classified
 from worker.pipeline.batches import UNREADABLE, Batch, Headers
@@ -48,8 +48,15 @@ def to_batch(messages: Sequence[Message]) -> Batch:
         ),
         keys=list(map(Message.key, messages)),
         values=list(map(Message.value, messages)),
-        headers=cache(lambda: list(map(headers_of, messages))),
+        headers=cache(lambda: _all_headers(messages)),
     )
+
+
+def _all_headers(messages: Sequence[Message]) -> list[Any]:
+    try:
+        return list(map(Message.headers, messages))
+    except (SystemError, UnicodeDecodeError):
+        return list(map(headers_of, messages))
 
 
 def headers_of(message: Message) -> Headers | None:
@@ -67,7 +74,7 @@ def _is_end(message: Message) -> bool:
     if error.code() == KafkaError._AUTO_OFFSET_RESET:
         raise EStreamError(
             f"records of {message.topic()}, partition {message.partition()}, were deleted before "
-            f"they were read ({error.str()}); to go on without them, start under a new --name"
+            f"they were read ({error.str()}); to go on without them, {WAY_OUT}"
         )
     if error.fatal() or not isinstance(classified(error), TryAgainError):
         raise KafkaException(error)

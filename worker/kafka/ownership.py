@@ -1,11 +1,14 @@
 """The partitions that this worker owns: each is paused until its state is restored."""
 
+import time
+
 import structlog
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
 from worker.errors import InputGrewError
 from worker.kafka.application import Application
 from worker.kafka.cluster import Cluster
+from worker.kafka.monitor import Monitor
 from worker.kafka.restore import Restore
 from worker.pipeline.job import Job
 from worker.pipeline.partition import Partition
@@ -17,10 +20,15 @@ class Ownership:
     """No transaction is open while a rebalance calls in, so giving up is only forgetting."""
 
     def __init__(
-        self, cluster: Cluster, application: Application, job: Job, consumer: Consumer
+        self,
+        cluster: Cluster,
+        application: Application,
+        job: Job,
+        consumer: Consumer,
+        monitor: Monitor,
     ) -> None:
         self._cluster, self._application, self._job = cluster, application, job
-        self._consumer = consumer
+        self._consumer, self._monitor = consumer, monitor
         self.running: dict[int, Partition] = {}
         self._has_joined = False
         self._waiting: set[int] = set()
@@ -39,6 +47,8 @@ class Ownership:
             self._restore = Restore(self._cluster, self._application, self._waiting)
         if self._restore is None or not self._restore.states.done():
             return []
+        seconds = time.monotonic() - self._restore.began
+        self._monitor.restore.observe(seconds)
         states, self._restore = self._restore.states.result(), None
         for number, state in states.items():
             self.running[number] = Partition(self._job, number, state)
@@ -46,8 +56,21 @@ class Ownership:
             place = self._place(number, state.checkpoint.next_offset)
             self._consumer.resume([place])
             self._consumer.seek(place)
-            _log.info("partition restored", partition=number, offset=place.offset)
+            _log.info(
+                "partition restored",
+                partition=number,
+                offset=place.offset,
+                seconds=round(seconds, 2),
+            )
         return list(states)
+
+    def rewind(self, number: int) -> None:
+        """To fetch again what could not be processed."""
+        self._consumer.seek(self._place(number, self.running[number].checkpoint.next_offset))
+
+    def end_of(self, number: int) -> int:
+        """As the last fetch saw it."""
+        return int(self._consumer.get_watermark_offsets(self._place(number), cached=True)[1])
 
     def pause(self, number: int) -> None:
         self._consumer.pause([self._place(number)])

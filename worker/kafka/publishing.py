@@ -49,6 +49,7 @@ def publish(
     topic: Topic,
     batches: Iterable[Rows],
     advance: Callable[[int], None] = lambda _: None,
+    prefix: bytes = b"",
 ) -> int:
     """Rows without a key go round-robin. Returns the count, once the brokers have them all."""
     failures: list[KafkaError] = []
@@ -60,6 +61,7 @@ def publish(
     try:
         for rows in batches:
             values = encode_points(rows.points, rows.ids, rows.labels)
+            values = [prefix + value for value in values] if prefix else values
             keys = [
                 None if key is None else key.encode() for key in rows.keys or [None] * len(values)
             ]

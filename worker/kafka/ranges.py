@@ -90,14 +90,17 @@ def find_range(cluster: Cluster, name: str, bounds: Bounds) -> Range:
     return Range(topic, starts, {number: max(starts[number], ends[number]) for number in numbers})
 
 
-def read_range(cluster: Cluster, wanted: Range) -> Iterator[tuple[int, Batch]]:
-    """Committed records, with their partition. Only the order within a partition is fixed."""
-    with closing(make_consumer(cluster.settings, "estream-reader")) as consumer:
+def read_range(cluster: Cluster, wanted: Range, group: str) -> Iterator[tuple[int, Batch]]:
+    """Committed records, with their partition. Only the order within a partition is fixed.
+
+    The client must name a group that the ACLs allow, although it never joins it.
+    """
+    with closing(make_consumer(cluster.settings, group)) as consumer:
         next_check = time.monotonic() + _CHECK_SECONDS
         for messages in read(consumer, wanted.topic.name, wanted.starts, wanted.ends):
             if time.monotonic() > next_check:  # the client would wait for a lost cluster for ever
                 cluster.check_unchanged(wanted.topic)
                 next_check = time.monotonic() + _CHECK_SECONDS
-            for number, group in by_partition(messages).items():
-                yield number, to_batch(group)
+            for number, records in by_partition(messages).items():
+                yield number, to_batch(records)
     cluster.check_unchanged(wanted.topic)

@@ -26,6 +26,7 @@ def read(
     ends = ends or dict.fromkeys(starts, NO_END)
     unfinished = {number for number in starts if starts[number] < ends[number]}
     consumer.assign([TopicPartition(topic, number, starts[number]) for number in unfinished])
+    consumer.resume(consumer.assignment())  # a pause outlasts an earlier read
     while unfinished:
         groups, positions = fetch(consumer, _BATCH, _WAIT_SECONDS)
         records = []

@@ -1,28 +1,39 @@
 """Reads partitions' state in the background, so that the others keep flowing meanwhile."""
 
+import time
+from collections import defaultdict
 from collections.abc import Collection
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
-from confluent_kafka import Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
-from worker.errors import EStreamError, FixSettingsError, TryAgainError
-from worker.kafka.application import Application, output_topic
+from worker.codec.schemas import builtin_schema
+from worker.errors import WAY_OUT, EStreamError, FixSettingsError, TryAgainError
+from worker.kafka.application import Application, last_messages, output_topic
 from worker.kafka.clients import make_consumer
-from worker.kafka.cluster import Cluster, Offsets
+from worker.kafka.cluster import Cluster
 from worker.kafka.failures import classified
+from worker.kafka.messages import headers_of
 from worker.kafka.reader import read
-from worker.pipeline.state import Checkpoint, State, StateRecords, load_state
+from worker.kafka.transaction import OFFSET_MARK
+from worker.pipeline.dead_letters import HEADER_PREFIX
+from worker.pipeline.state import CHECKPOINT_KEY, Checkpoint, State, StateRecords, load_state
 
 _log = structlog.get_logger()
 
-_WAY_OUT = "start afresh under a new --name"
+
+class Committed(NamedTuple):
+    offset: int
+    is_own: bool  # a worker wrote it, and no other tool
 
 
-def committed_offsets(consumer: Consumer, topic: str, numbers: Collection[int]) -> Offsets:
+def committed_offsets(
+    consumer: Consumer, topic: str, numbers: Collection[int]
+) -> dict[int, Committed]:
     """The group's offsets, once no open transaction holds one. Leaves out those it lacks."""
     try:
         found = consumer.committed([TopicPartition(topic, number) for number in numbers], 1.0)
@@ -31,7 +42,11 @@ def committed_offsets(consumer: Consumer, topic: str, numbers: Collection[int]) 
                 raise KafkaException(place.error)
     except KafkaException as error:
         raise classified(error) from None
-    return {place.partition: place.offset for place in found if place.offset >= 0}
+    return {
+        place.partition: Committed(place.offset, place.metadata == OFFSET_MARK)
+        for place in found
+        if place.offset >= 0
+    }
 
 
 def read_state(
@@ -44,20 +59,25 @@ def read_state(
     # The committed end would stop at a dead owner's open transaction, and hide what follows.
     ends = cluster.log_ends(topic, numbers)
     _log.debug("reading state", ends=ends)
-    latest: dict[Any, Any] = {number: {} for number in numbers}
+    latest: dict[Any, Any] = defaultdict(dict)
+    pending: dict[Any, Any] = defaultdict(dict)
     for messages in read(reader, topic, starts, ends):
         if cancelled.is_set():
             raise CancelledError
         for message in messages:
-            latest[message.partition()][message.key()] = message.value()
-    return latest
+            number = message.partition()
+            pending[number][message.key()] = message.value()
+            # Beside a running worker, the end may lie within a transaction.
+            if message.key() == CHECKPOINT_KEY:
+                latest[number] |= pending.pop(number)
+    return {number: latest[number] or pending[number] for number in numbers}
 
 
 class Restore:
     def __init__(
         self, cluster: Cluster, application: Application, numbers: Collection[int]
     ) -> None:
-        self.numbers = frozenset(numbers)
+        self.numbers, self.began = frozenset(numbers), time.monotonic()
         self._cluster, self._application = cluster, application
         self._cancelled = Event()
         executor = ThreadPoolExecutor(1, "restore")
@@ -90,31 +110,55 @@ class Restore:
         if committed_offsets(reader, source, self.numbers) != committed:
             raise TryAgainError("another worker has advanced these partitions")
         return {
-            number: self._checked(number, records[number], committed.get(number))
+            number: self._checked(number, records.pop(number), committed.get(number))
             for number in self.numbers
         }
 
-    def _checked(self, number: int, records: StateRecords, committed: int | None) -> State:
-        name, source = self._application.name, self._application.input
+    def _checked(self, number: int, records: StateRecords, committed: Committed | None) -> State:
+        name = self._application.name
         try:
             state = load_state(records)
         except EStreamError as error:
             raise EStreamError(
-                f"cannot use the state of {name}, partition {number}: {error}"
+                f"cannot use the state of {name}, partition {number}: {error}; {WAY_OUT}"
             ) from None
         if state is None:
             if committed is not None:
                 raise FixSettingsError(
                     f"the group {name} has offsets but no state for partition {number}: another "
-                    f"program uses that group, or the state topic was deleted; {_WAY_OUT}"
+                    f"program uses that group, or the state topic was deleted; {WAY_OUT}"
                 )
-            start = self._application.starts[number]
-            return State(Checkpoint(source.id, start, first_offset=start))
+            return State(self._application.new_checkpoint(number))
         self._application.check_source(state.checkpoint)
         # Offsets expire while a group is idle, and then the state alone gives the position.
-        if committed not in (None, state.checkpoint.next_offset):
+        position = state.checkpoint.next_offset
+        if committed is None or committed.offset == position:
+            return state
+        if not committed.is_own:
             raise FixSettingsError(
-                f"the group {name} was moved to offset {committed} of partition {number}, but its "
-                f"state is at {state.checkpoint.next_offset}; move it back, or {_WAY_OUT}"
+                f"the group {name} was moved to offset {committed.offset} of partition {number}, "
+                f"but its state is at {position}; move it back, or {WAY_OUT}"
             )
+        # Around a broker's restart, an aborted transaction's offset can end up committed alone.
+        if self._has_published_beyond(number, state.checkpoint):
+            raise EStreamError(
+                f"the state of {name}, partition {number}, has lost its latest records; {WAY_OUT}"
+            )
+        _log.warning("ignoring an offset without output", partition=number, offset=committed.offset)
         return state
+
+    def _has_published_beyond(self, number: int, checkpoint: Checkpoint) -> bool:
+        def last(output: str) -> Message | None:
+            ends = self._cluster.log_ends(self._application.topic(output), [number])
+            return last_messages(self._cluster, self._application.name, output, ends).get(number)
+
+        if assignment := last("assignments"):
+            record = builtin_schema("assignment").decode(assignment.value() or b"")
+            if (record["generation"], record["offset"]) >= (
+                checkpoint.generation,
+                checkpoint.next_offset,
+            ):
+                return True
+        letter = last("dead-letters") if checkpoint.generation == 1 else None  # they name none
+        notes = dict(headers_of(letter) or ()) if letter else {}
+        return int(notes.get(HEADER_PREFIX + "offset") or -1) >= checkpoint.next_offset

@@ -7,10 +7,11 @@ from threading import Event
 
 import structlog
 
-from worker.errors import InputGrewError
+from worker.errors import InputGrewError, TryAgainError
 from worker.kafka.application import Application, set_up
 from worker.kafka.cluster import Cluster
 from worker.kafka.loop import Worker
+from worker.kafka.monitor import Monitor
 from worker.pipeline.job import Job
 from worker.settings import Settings
 
@@ -19,18 +20,29 @@ _log = structlog.get_logger()
 _REPORT_SECONDS = 30.0
 
 
-def serve(cluster: Cluster, settings: Settings, job: Job, stop: Event) -> None:
-    application = set_up(cluster, settings, job)
+def serve(cluster: Cluster, settings: Settings, job: Job, monitor: Monitor, stop: Event) -> None:
+    application = None
     while not stop.is_set():
         try:
-            return _work(cluster, application, job, stop)
+            new = set_up(cluster, settings, job)
+            if application is None:
+                _log.info("settings", **settings.differences())
+                _log.info("serving metrics", host=settings.metrics.host, port=monitor.port)
+            application = _with_new_partitions(application, new, cluster) if application else new
+            return _work(cluster, application, job, monitor, stop)
         except InputGrewError:
-            application = _with_new_partitions(application, set_up(cluster, settings, job), cluster)
+            _log.info("the input has new partitions")
+        except TryAgainError as error:
+            _log.warning("waiting for Kafka", cause=str(error))
+            monitor.failed()
+            stop.wait(1)
     return None
 
 
-def _work(cluster: Cluster, application: Application, job: Job, stop: Event) -> None:
-    with closing(Worker(cluster, application, job)) as worker:
+def _work(
+    cluster: Cluster, application: Application, job: Job, monitor: Monitor, stop: Event
+) -> None:
+    with closing(Worker(cluster, application, job, monitor)) as worker:
         _log.info("started", name=application.name, topic=application.input.name)
         next_report = time.monotonic() + _REPORT_SECONDS
         while not (stop.is_set() or worker.is_at_end()):
@@ -43,5 +55,5 @@ def _work(cluster: Cluster, application: Application, job: Job, stop: Event) -> 
 
 def _with_new_partitions(old: Application, new: Application, cluster: Cluster) -> Application:
     added = range(old.input.partitions, new.input.partitions)
-    starts = cluster.offsets(new.input.name, added, "earliest")
+    starts = cluster.offsets(new.input.name, added, "earliest") if added else {}
     return replace(new, starts=old.starts | starts, ends=old.ends and old.ends | starts)

@@ -15,13 +15,15 @@ from worker.pipeline.batches import Output, Record
 from worker.pipeline.state import StateRecords
 from worker.settings import KafkaSettings
 
+OFFSET_MARK = "estream"  # as an offset's metadata
+
 
 class Progress(NamedTuple):
     """What one partition adds to a transaction."""
 
     output: Output
     state: StateRecords
-    next_offset: int
+    next_offset: int | None  # None where the input has no such partition
 
 
 class Transactions:
@@ -45,7 +47,9 @@ class Transactions:
         """After a TryAgainError the outcome is unknown, and only the state topic can tell."""
         producer, source = self.connect(), self._application.input.name
         offsets = [
-            TopicPartition(source, number, progress[number].next_offset) for number in progress
+            TopicPartition(source, number, each.next_offset, OFFSET_MARK)
+            for number, each in progress.items()
+            if each.next_offset is not None
         ]
         try:
             producer.begin_transaction()

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from worker.codec.framing import Headers as Headers
 from worker.codec.wire import Integers
-
-Headers = list[tuple[str, bytes | None]]
 
 UNREADABLE: Headers = []  # stands, by identity, for headers that the client could not decode
 
@@ -45,4 +44,7 @@ class Output:
     assignment_headers: Sequence[Headers | None] = ()  # empty where no record has any
     events: list[Record] = field(default_factory=list)
     dead_letters: list[Record] = field(default_factory=list)
+    outliers: int = 0
+    event_kinds: list[str] = field(default_factory=list)
+    reject_reasons: list[str] = field(default_factory=list)
     halt: str | None = None  # why the worker must stop once this is committed

@@ -1,10 +1,10 @@
 """A rejected record, wrapped so that it says where it came from and why."""
 
 from worker.codec.decoder import Reject
+from worker.codec.keys import MAX_KEY_BYTES
 from worker.pipeline.batches import UNREADABLE, Batch, Headers, Record
 
 HEADER_PREFIX = "estream."
-MAX_KEY_BYTES = 65_536
 _MAX_BYTES = 990_000  # leaves room, within a message of 1,000,000 bytes, for the added headers
 _MAX_HEADER_BYTES = 65_536  # in a letter that is too large
 _HEADER_OVERHEAD = 10

@@ -1,100 +1,158 @@
-"""Saves a partition's models as a snapshot and a journal of the blocks that changed since.
+"""Saves a partition's models as a rolling log of the blocks that changed, in numbered parts.
 
-Both are cut into numbered parts that fit a message. A new snapshot starts again from part 0.
+For every two bytes of changes, a byte of the longest-unsaved models is written whole again. So the
+log can drop its oldest parts and stays near three times the models' size, with no one large write.
 """
 
-import io
+import struct
 import zlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections import OrderedDict, deque
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
 
-import fastavro
 import numpy as np
-from numpy.typing import NDArray
 
-from worker.codec.schemas import builtin_schema
 from worker.errors import EStreamError
+from worker.pipeline.shelf import BLOCK_WORDS, Name, Resting, Shelf
 
-Models = dict[str | None, bytes]  # by name; empty bytes remove a model
 Parts = dict[int, bytes | None]  # by number; None deletes a part
 
 PART_BYTES = 512 * 1024
-_BLOCK_BYTES = 64
+_MOST_BLOCKS = 4096  # in one change, so that it fits a part
+_CHANGE = struct.Struct("<qqii")  # size, last record, and the counts of blocks and of name's bytes
+_SAME_SIZE = _NO_NAME = -1
 _PART_OVERHEAD = 256  # about what a record costs beside its value, so that tiny parts count too
-_LEAST_JOURNAL_BYTES = 64 * 1024
+
+
+class Extent(NamedTuple):
+    first: int = 0
+    end: int = 0
+    checksum: int = 0  # the sum of the parts' CRC-32s, each started from the part's number
+
+
+class _Change(NamedTuple):
+    name: Name
+    size: int  # in blocks: the model first becomes that many zeros. 0 removes it
+    data: bytes  # all of it, encoded
+
+
+class _Base(NamedTuple):
+    """A model's latest whole copy."""
+
+    part: int
+    size: int
 
 
 class Journal:
     def __init__(self) -> None:
-        self.models: Models = {}  # as last saved
-        self.parts = 0
-        self.checksum = 0  # the CRC-32 of all parts, joined
-        self._room = 0  # what the journal may still take before it outgrows its snapshot
+        self.shelf, self.extent = Shelf(), Extent()
+        self._checksums: deque[int] = deque()
+        self._bases: OrderedDict[Name, _Base] = OrderedDict()  # oldest first
+        self._owed = 0.0  # bytes of whole copies
 
     @classmethod
-    def restore(cls, parts: Sequence[bytes], checksum: int) -> "Journal":
-        """The next save after a restore is a snapshot."""
-        joined = b"".join(parts)
-        if zlib.crc32(joined) != checksum:
+    def restore(cls, parts: Iterable[bytes], extent: Extent) -> "Journal":
+        journal, parts = cls(), list(parts)
+        journal._checksums.extend(zlib.crc32(p, n) for n, p in enumerate(parts, extent.first))
+        if sum(journal._checksums) != extent.checksum or not all(parts):
             raise EStreamError("its saved models are damaged or incomplete")
-        journal, buffer = cls(), io.BytesIO(joined)
-        journal.parts, journal.checksum = len(parts), checksum
-        schema = builtin_schema("journal_entry").parsed
-        while buffer.tell() < len(joined):
-            entry: Any = fastavro.schemaless_reader(buffer, schema)
-            for change in entry["changes"]:
-                old = journal.models.get(change["model"], b"")
-                journal._keep({change["model"]: _patched(old, change)})
+        for number, part in enumerate(parts, extent.first):
+            position = 0
+            while position < len(part):
+                position = journal._apply(part, position, number)
+        models = sorted(journal.shelf.models.values(), key=lambda each: each.last_record)
+        journal.shelf.models = OrderedDict((each.name, each) for each in models)
+        journal.extent = extent
         return journal
 
-    def save(self, changed: Models) -> Parts:
-        """The parts to write for the models that changed."""
-        if not changed:
+    def _apply(self, part: bytes, start: int, number: int) -> int:
+        """Returns where the next change starts."""
+        size, last_record, count, length = _CHANGE.unpack_from(part, start)
+        at, models = start + _CHANGE.size + max(length, 0), self.shelf.models
+        name = None if length == _NO_NAME else part[at - length : at].decode()
+        numbers = np.frombuffer(part, "<u4", count, at)
+        words = np.frombuffer(part, "<i8", count * BLOCK_WORDS, at + numbers.nbytes)
+        end = at + numbers.nbytes + words.nbytes
+        if size != _SAME_SIZE:
+            models.pop(name, None)
+            self._bases.pop(name, None)
+        if size > 0:
+            models[name] = Resting(name)
+            models[name].resize(size)
+            self._bases[name] = _Base(number, end - start)
+        if resting := models.get(name):  # otherwise its whole copy is still to come
+            resting.words.reshape(-1, BLOCK_WORDS)[numbers] = words.reshape(-1, BLOCK_WORDS)
+            resting.last_record, resting.is_new = last_record, False
+        return end
+
+    def save(self) -> Parts:
+        """The parts to write and to delete, for what has changed on the shelf."""
+        models = self.shelf.models
+        changes = {name: _changes(models.get(name), name) for name in self.shelf.touched}
+        self.shelf.touched.clear()
+        if not changes:
             return {}
-        entry = _entry(self.models, changed)
-        self._keep(changed)
-        self._room -= len(entry) + _PART_OVERHEAD
-        if self._room >= 0:
-            return self._append(entry)
-        stale: Parts = dict.fromkeys(range(self.parts))
-        snapshot = _entry({}, self.models)
-        self.parts, self.checksum, self._room = 0, 0, max(len(snapshot), _LEAST_JOURNAL_BYTES)
-        return stale | self._append(snapshot)
+        self._owed += _PART_OVERHEAD / 2
+        for name, pieces in changes.items():
+            self._owed += _size(pieces) / 2
+            if pieces[0].size != _SAME_SIZE:
+                self._bases.pop(name, None)
+        while self._bases and self._owed >= next(iter(self._bases.values())).size:
+            name = self._bases.popitem(last=False)[0]
+            models[name].is_new = True
+            changes[name] = _changes(models[name], name)
+            self._owed -= _size(changes[name])
+        self._owed = self._owed if self._bases else 0
+        return self._append(changes.values())
 
-    def _keep(self, changed: Models) -> None:
-        for name, saved in changed.items():
-            self.models[name] = saved
-            if not saved:
-                del self.models[name]
-
-    def _append(self, entry: bytes) -> Parts:
-        pieces = [entry[start : start + PART_BYTES] for start in range(0, len(entry), PART_BYTES)]
-        first, self.parts = self.parts, self.parts + len(pieces)
-        self.checksum = zlib.crc32(entry, self.checksum)
-        return dict(enumerate(pieces, first))
-
-
-def _entry(old: Models, new: Models) -> bytes:
-    changes = [_change(name, old.get(name, b""), saved) for name, saved in new.items()]
-    buffer = io.BytesIO()
-    fastavro.schemaless_writer(buffer, builtin_schema("journal_entry").parsed, {"changes": changes})
-    return buffer.getvalue()
-
-
-def _change(name: str | None, old: bytes, new: bytes) -> dict[str, Any]:
-    blocks = _blocks(new, len(new))
-    numbers = np.flatnonzero((blocks != _blocks(old, len(new))).any(axis=1)).astype("<u4")
-    data = blocks[numbers].tobytes()
-    return {"model": name, "size": len(new), "blocks": numbers.tobytes(), "data": data}
+    def _append(self, changes: Iterable[list[_Change]]) -> Parts:
+        (first, end, checksum), parts = self.extent, Parts()
+        for group in _grouped(changes):
+            self._bases.update(
+                (name, _Base(end, len(data))) for name, size, data in group if size > 0
+            )
+            parts[end] = part = b"".join([change.data for change in group])
+            self._checksums.append(zlib.crc32(part, end))
+            end, checksum = end + 1, checksum + self._checksums[-1]
+        needed = next(iter(self._bases.values())).part if self._bases else end
+        for number in range(first, needed):
+            parts[number], checksum = None, checksum - self._checksums.popleft()
+        self.extent = Extent(needed, end, checksum)
+        return parts
 
 
-def _patched(old: bytes, change: Mapping[str, Any]) -> bytes:
-    blocks = _blocks(old, change["size"])
-    blocks[np.frombuffer(change["blocks"], "<u4")] = _blocks(change["data"], len(change["data"]))
-    return blocks.tobytes()[: change["size"]]
+def _changes(resting: Resting | None, name: Name) -> list[_Change]:
+    """A whole copy is the changes to a model of zeros."""
+    resting = resting or Resting(name)
+    blocks, text = resting.words.reshape(-1, BLOCK_WORDS), (name or "").encode()
+    if resting.is_new:  # eight flags in a row read as one number
+        size, numbers = len(blocks), (resting.words != 0).view(np.int64).nonzero()[0]
+    else:
+        size, numbers = _SAME_SIZE, resting.changed.nonzero()[0]
+    resting.changed.fill(False)
+    resting.is_new, changes = False, []
+    for start in range(0, len(numbers) or 1, _MOST_BLOCKS):
+        some = numbers[start : start + _MOST_BLOCKS]
+        head = _CHANGE.pack(
+            size, resting.last_record, len(some), _NO_NAME if name is None else len(text)
+        )
+        data = b"".join([head, text, some.astype("<u4").data, blocks.take(some, axis=0).data])
+        changes.append(_Change(name, size, data))
+        size = _SAME_SIZE
+    return changes
 
 
-def _blocks(data: bytes, size: int) -> NDArray[np.uint64]:
-    """The first `size` bytes as rows of words, padded with zeros."""
-    padded = bytearray(data[:size].ljust(size + -size % _BLOCK_BYTES, b"\0"))
-    return np.frombuffer(padded, np.uint64).reshape(-1, _BLOCK_BYTES // 8)
+def _size(changes: list[_Change]) -> int:
+    return sum([len(change.data) for change in changes])
+
+
+def _grouped(changes: Iterable[list[_Change]]) -> Iterator[list[_Change]]:
+    group: list[_Change] = []
+    room = PART_BYTES
+    for change in chain.from_iterable(changes):
+        if (room := room - len(change.data)) < 0 and group:
+            yield group
+            group, room = [], PART_BYTES - len(change.data)
+        group.append(change)
+    yield group

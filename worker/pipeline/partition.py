@@ -5,73 +5,82 @@ from typing import Any
 
 import numpy as np
 
-from worker.codec.decoder import Decoded, Reject
-from worker.codec.encoders import Assignments, Texts, encode_assignments
+from worker.codec.decoder import Reject
+from worker.codec.encoders import Assignments, Texts, encode_assignments, make_texts
+from worker.codec.framing import KEY_HEADER
 from worker.codec.schemas import builtin_schema
 from worker.pipeline.batches import Batch, Headers, Output, Record
 from worker.pipeline.dead_letters import dead_letter
 from worker.pipeline.job import Job
-from worker.pipeline.models import Models
-from worker.pipeline.screening import Mask, screen
+from worker.pipeline.models import EventRecord, Models
+from worker.pipeline.screening import Mask, Screened, screen
 from worker.pipeline.state import State, StateRecords
 from worker.release import VERSION
 
-_KEY_SCHEMA_HEADER = "__key_schema_id"
 _LONGEST_KEY_SCHEMA_ID = 64
 
 
 class Partition:
     def __init__(self, job: Job, number: int, state: State) -> None:
         self._job, self._number, self._state = job, number, state
-        self.checkpoint = state.checkpoint
-        job.check_against(self.checkpoint)
-        self.checkpoint.settings = job.shaping_settings
-        self.checkpoint.releases = sorted({*self.checkpoint.releases, VERSION})
-        saved = state.journal.models.get(None)
-        self._models = Models(job.parameters, number, self.checkpoint, saved)
-        self._saved_assignments = self.checkpoint.assignments
+        self.checkpoint = checkpoint = state.checkpoint
+        job.check_against(checkpoint)
+        checkpoint.settings = job.shaping_settings
+        checkpoint.releases = sorted({*checkpoint.releases, VERSION})
+        has_read = checkpoint.assignments + checkpoint.rejects > 0
+        checkpoint.input_changed |= has_read and state.input != job.reading
+        self.models = Models(job.parameters, job.scope, number, checkpoint, state.journal.shelf)
 
     def process(self, batch: Batch) -> Output:
         """Take the batch, or its records before the one that reaches the limit of rejects."""
-        decoder, limit = self._job.decoder, self._job.input.max_rejects_in_a_row
-        decoded, valid, rejects, last_straw = screen(decoder, limit, self.checkpoint, batch)
-        output = self._cluster(batch, decoded, valid) if valid.any() else Output()
-        for row, reject in rejects.items():
-            letter = dead_letter(self._job.topic, self._number, batch, row, reject)
-            output.dead_letters.append(letter)
+        job, limit = self._job, self._job.input.max_rejects_in_a_row
+        screened = screen(job.decoder, limit, self.checkpoint, batch, job.key_names)
+        output = self._cluster(batch, screened) if screened.valid.any() else Output()
+        for row, reject in screened.rejects.items():
+            output.dead_letters.append(dead_letter(job.topic, self._number, batch, row, reject))
+            output.reject_reasons.append(reject.reason)
         self.checkpoint.next_offset = int(batch.offsets[-1]) + 1
-        if last_straw:
+        if last_straw := screened.last_straw:
             self.checkpoint.next_offset = int(batch.offsets[last_straw[0]])
             output.halt = self._halt_message(last_straw[1])
         return output
 
     def save(self) -> StateRecords:
         """What to store with the output since the last save."""
-        learnt = self.checkpoint.assignments > self._saved_assignments
-        self._saved_assignments = self.checkpoint.assignments
-        changed = {None: self._models.model.to_bytes()} if learnt else {}
-        return self._state.save(changed, self._job.reading)  # type: ignore[arg-type]
+        return self._state.save(self._job.reading)
 
     def _halt_message(self, reject: Reject) -> str:
         return (
             f"{self.checkpoint.rejects_in_a_row + 1} records in a row were rejected on partition "
             f"{self._number}, the last at offset {self.checkpoint.next_offset}: {reject.detail}; "
-            "correct --schema, or raise input.max_rejects_in_a_row"
+            "correct --schema or --registry, or raise input.max_rejects_in_a_row"
         )
 
-    def _cluster(self, batch: Batch, decoded: Decoded, valid: Mask) -> Output:
+    def _cluster(self, batch: Batch, screened: Screened) -> Output:
+        decoded, valid, prefixes = screened.decoded, screened.valid, self._job.prefixes
         rows: Any = slice(None) if valid.all() else np.flatnonzero(valid)
         offsets, timestamps = batch.offsets[rows], decoded.timestamps[rows]
         features = self._job.decoder.names(tuple(self.checkpoint.widths))
-        clustered = self._models.process(decoded.points[rows], offsets, timestamps, features)
-        ids = Texts(decoded.id_text, decoded.id_spans[rows])
-        origin = self._number, self.checkpoint.generation, offsets, timestamps
-        assignments = Assignments(*origin, ids, clustered.cluster_ids, clustered.distances)
-        keys = batch.keys if valid.all() else list(compress(batch.keys, valid.tolist()))
-        events = [Record(None, builtin_schema("event").encode(each)) for each in clustered.events]
-        return Output(
-            encode_assignments(assignments), keys, _key_schema_headers(batch, valid), events
+        labels, distances, events, names, owners = self.models.process(
+            decoded.points[rows], offsets, timestamps, screened.names, features
         )
+        ids, models = Texts(decoded.id_text, decoded.id_spans[rows]), make_texts(names)
+        models = models._replace(spans=models.spans.take(owners, axis=0))
+        origin = self._number, self.checkpoint.generation, offsets, timestamps
+        assignments = Assignments(*origin, ids, models, labels, distances)
+        return Output(
+            encode_assignments(assignments, prefixes["assignment"]),
+            batch.keys if valid.all() else list(compress(batch.keys, valid.tolist())),
+            _key_schema_headers(batch, valid),
+            [_event_record(event, prefixes["event"]) for event in events],
+            outliers=int(np.count_nonzero(labels < 0)),
+            event_kinds=[event["kind"] for event in events],
+        )
+
+
+def _event_record(event: EventRecord, prefix: bytes) -> Record:
+    key = None if event["model"] is None else event["model"].encode()
+    return Record(key, builtin_schema("event").encode(event, prefix))
 
 
 def _key_schema_headers(batch: Batch, valid: Mask) -> list[Headers | None]:
@@ -87,4 +96,4 @@ def _key_schema_headers(batch: Batch, valid: Mask) -> list[Headers | None]:
 
 
 def _names_key_schema(name: str, value: bytes | None) -> bool:
-    return name == _KEY_SCHEMA_HEADER and len(value or b"") <= _LONGEST_KEY_SCHEMA_ID
+    return name == KEY_HEADER and len(value or b"") <= _LONGEST_KEY_SCHEMA_ID

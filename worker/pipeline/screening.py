@@ -1,15 +1,16 @@
 """Sorts a batch into valid records, rejects and tombstones, and keeps their counts."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worker.codec.decoder import Decoded, Decoder, Reject, Widths
+from worker.codec.keys import MAX_KEY_BYTES, KeyNames
 from worker.codec.scan import VALID
 from worker.pipeline.batches import Batch
-from worker.pipeline.dead_letters import MAX_KEY_BYTES
 from worker.pipeline.state import Checkpoint
 
 Mask = NDArray[np.bool_]
@@ -20,24 +21,36 @@ class Screened(NamedTuple):
     valid: Mask
     rejects: dict[int, Reject]  # by row
     last_straw: tuple[int, Reject] | None  # the reject that reaches the limit; the rest is untaken
+    values: Sequence[bytes]  # as the decoder read them
+    names: list[str | None] | None  # of the valid records' models
 
 
-def screen(decoder: Decoder, most_in_a_row: int, checkpoint: Checkpoint, batch: Batch) -> Screened:
-    values, present = without_tombstones(batch.values)
-    long_key = _has_long_key(batch.keys)
+def screen(
+    decoder: Decoder,
+    most_in_a_row: int,
+    checkpoint: Checkpoint,
+    batch: Batch,
+    key_names: KeyNames | None = None,
+) -> Screened:
+    """It changes nothing if it raises RegistryWaitError."""
+    values, present = _without_tombstones(batch.values)
+    values = decoder.prepare(values, batch.headers)
+    names, key_faults = _check_keys(batch, key_names)
+    bad_key = np.zeros(len(values), bool)
+    bad_key[list(key_faults)] = True
     first_valid, widths = 0, tuple(checkpoint.widths)
     if not widths:
-        rows = np.flatnonzero(present & ~long_key).tolist()
+        rows = np.flatnonzero(present & ~bad_key).tolist()
         found = ((row, decoder.widths_of(values[row])) for row in rows)
         first_valid, widths = next((pair for pair in found if pair[1]), (0, ()))
     decoded = decoder.decode(values, batch.timestamps, widths)
-    valid = (decoded.faults == VALID) & present & ~long_key
+    valid = (decoded.faults == VALID) & present & ~bad_key
     rejected = present & ~valid
     taken = _count_in_a_row(checkpoint, valid, rejected, most_in_a_row)
 
     def explain(row: int) -> Reject:
-        if long_key[row]:
-            return Reject("key_too_long", f"the key is longer than {MAX_KEY_BYTES} bytes")
+        if row in key_faults:
+            return key_faults[row]
         # A reject reads the same whether or not a later valid record shares its batch.
         known: Widths = widths if row >= first_valid else ()
         return decoder.explain(values[row], known)
@@ -48,20 +61,28 @@ def screen(decoder: Decoder, most_in_a_row: int, checkpoint: Checkpoint, batch: 
         checkpoint.widths = list(widths)
     checkpoint.rejects += len(rejects)
     checkpoint.tombstones += taken - int(present[:taken].sum())
+    if names and not valid.all():
+        names = list(compress(names, valid.tolist()))
     last_straw = (taken, explain(taken)) if taken < len(values) else None
-    return Screened(decoded, valid, rejects, last_straw)
+    return Screened(decoded, valid, rejects, last_straw, values, names)
 
 
-def without_tombstones(values: Sequence[bytes | None]) -> tuple[Sequence[bytes], Mask]:
+def _without_tombstones(values: Sequence[bytes | None]) -> tuple[Sequence[bytes], Mask]:
     if all(values):
         return values, np.ones(len(values), bool)  # type: ignore[return-value]
     return [value or b"" for value in values], np.array([value is not None for value in values])
 
 
-def _has_long_key(keys: Sequence[bytes | None]) -> Mask:
-    if max(map(len, filter(None, keys)), default=0) <= MAX_KEY_BYTES:
-        return np.zeros(len(keys), bool)
-    return np.array([len(key or b"") > MAX_KEY_BYTES for key in keys])
+def _check_keys(
+    batch: Batch, key_names: KeyNames | None
+) -> tuple[list[str | None] | None, dict[int, Reject]]:
+    keys, rejects = batch.keys, {}
+    if max(map(len, filter(None, keys)), default=0) > MAX_KEY_BYTES:
+        too_long = Reject("key_too_long", f"the key is longer than {MAX_KEY_BYTES} bytes")
+        rejects = {row: too_long for row, key in enumerate(keys) if len(key or b"") > MAX_KEY_BYTES}
+        keys = [None if row in rejects else key for row, key in enumerate(keys)]
+    names, faults = key_names(keys, batch.headers()) if key_names else (None, {})
+    return names, rejects | {row: Reject("bad_key", fault) for row, fault in faults.items()}
 
 
 def _count_in_a_row(checkpoint: Checkpoint, valid: Mask, rejected: Mask, limit: int) -> int:

@@ -2,14 +2,23 @@
 
 import numpy as np
 
-from worker.clustering.model import EStream
-from worker.codec.encoders import Assignments, Texts, encode_assignments
+from worker.clustering.parameters import Parameters
+from worker.codec.encoders import Assignments, Texts, encode_assignments, make_texts
 from worker.pipeline.job import Job
+from worker.pipeline.models import Clustered, Models
+from worker.pipeline.shelf import Shelf
+from worker.pipeline.state import Checkpoint
+from worker.settings import ScopeSettings
+
+_ZERO = np.zeros(1, np.int64)
 
 
 def warm_up(job: Job) -> None:
-    zero = np.zeros(1, np.int64)
-    decoded = job.decoder.decode([b""], zero, ())
-    result = EStream(**vars(job.parameters)).process([[0.0]], zero)
-    ids = Texts(decoded.id_text, decoded.id_spans)
-    encode_assignments(Assignments(0, 0, zero, zero, ids, result.labels, result.distances))
+    decoded, clustered = job.decoder.decode([b""], _ZERO, ()), warm_up_models(job.parameters)
+    texts = Texts(decoded.id_text, decoded.id_spans), make_texts([None])
+    encode_assignments(Assignments(0, 0, _ZERO, _ZERO, *texts, *clustered[:2]), b"")
+
+
+def warm_up_models(parameters: Parameters) -> Clustered:
+    models = Models(parameters, ScopeSettings(per="key"), 0, Checkpoint("", 0), Shelf())
+    return models.process(np.zeros((1, 1)), _ZERO, _ZERO, None, [""])

@@ -35,7 +35,7 @@ def open_assignments(path: Path) -> Iterator[Callable[[Part, Step], None]]:
 
 
 def _write(file: BinaryIO, part: Part, step: Step) -> int:
-    rows, (cluster_ids, distances, _) = step.rows, step.clustered
+    rows, (cluster_ids, distances, _, names, owners) = step.rows, step.clustered
     nothing = pa.nulls(len(rows), pa.int8())
     columns = {
         "partition": pa.repeat(part.number, len(rows)),
@@ -43,7 +43,7 @@ def _write(file: BinaryIO, part: Part, step: Step) -> int:
         "timestamp": nothing if rows.timestamps is None else rows.timestamps,
         "record_id": _as_text(pa.array(rows.ids, pa.large_string())) if rows.ids else nothing,
         "generation": pa.repeat(part.generation, len(rows)),
-        "model": nothing,
+        "model": _as_text(pa.array(names, pa.large_string())).take(owners),
         "cluster_id": pa.array(cluster_ids, mask=cluster_ids < 0),
         "distance": pa.array(distances, mask=np.isnan(distances)),
     }

@@ -21,8 +21,17 @@ from worker.pipeline.job import Job
 from worker.release import VERSION
 from worker.reports.assignments import open_assignments
 from worker.reports.folder import write_json
+from worker.settings import Settings
 
-FILES = ("assignments.csv", "events.jsonl", "summary.json", "report.html", "best.toml", "best.avsc")
+FILES = (
+    "assignments.csv",
+    "events.jsonl",
+    "summary.json",
+    "report.html",
+    "best.toml",
+    "best.avsc",
+    "best-key.avsc",
+)
 
 _HIGHLIGHTS = 600  # over all films
 
@@ -104,17 +113,25 @@ def write_best(
     stem: str,
     parameters: Parameters,
     job: Job | None,
-    brokers: str,
+    settings: Settings,
 ) -> None:
     """Settings for `estream run`. Client properties stay out, since they may hold secrets."""
     document: dict[str, Any] = {"model": vars(parameters)}
+    if scope := (job or settings).scope.model_dump(exclude_defaults=True):
+        document["scope"] = scope
     if job:
         given = job.input.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        given.pop("schema", None)
-        if job.schema.header != builtin_schema("point").header:
-            write_json(folder / "best.avsc", job.schema.definition)
-            given["schema"] = str(final_folder.resolve() / "best.avsc")
-        document = {"kafka": {"brokers": brokers}, "input": given, **document}
+        reading = json.loads(job.reading)
+        for key, file in (("schema", "best.avsc"), ("key_schema", "best-key.avsc")):
+            given.pop(key, None)
+            if (definition := reading.get(f"input.{key}")) not in (
+                None,
+                builtin_schema("point").definition,
+            ):
+                write_json(folder / file, definition)
+                given[key] = str(final_folder.resolve() / file)
+        document |= {"input": given, "kafka": {"brokers": settings.kafka.brokers}}
+        document |= {"registry": {"url": job.registry.address}} if job.registry else {}
     digest = zlib.crc32(f"{stem}{document}".encode(errors="replace"))
     name = f"{re.sub(r'[^A-Za-z0-9._-]+', '-', stem).strip('-.')[:200] or 'estream'}-{digest:08x}"
     (folder / "best.toml").write_text(tomli_w.dumps({"run": {"name": name}, **document}), "utf-8")

@@ -15,6 +15,11 @@ _NAMED_FEATURES = 3
 
 
 def describe(event: EventRecord, view: View) -> str:
+    key = "" if event["model"] is None else f"Key {short(event['model'], 60)}: "
+    return key + _sentence(event, view)
+
+
+def _sentence(event: EventRecord, view: View) -> str:
     """It names the features that lie furthest from the usual, or from the other part."""
     names, before, after = event["features"], event["before"], event["after"]
     first, last = (before + after)[0], (before + after)[-1]

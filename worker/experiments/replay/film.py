@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ MOST_FILMS = 8
 _FRAMES = 200  # over all films
 _RECENT, _POINTS = 1000, 240  # each frame shows so many of so many latest records
 _LIVES = 1000
+_CLUSTERS = 100  # in a frame
 
 
 class Frame(NamedTuple):
@@ -59,8 +61,11 @@ class Film:
 
     def see(self, step: Step) -> None:
         rows: Any = step.rows
+        if step.end == self.part.unreported:
+            self._living = {
+                each.id: Life(each.id, 0) for each in chain(*step.models.clusters().values())
+            }
         if step.end <= self.part.unreported:
-            self._living = {each.id: Life(each.id, 0) for each in step.model.clusters}
             return
         if step.end - len(rows) == self.part.unreported:
             self.span[0] = int(rows.offsets[0])
@@ -80,6 +85,8 @@ class Film:
         since, (points, ids) = step.end - self._framed, self._recent
         latest = np.arange(len(ids))[-max(since, _POINTS) :]
         shown = np.random.default_rng(0).permutation(latest)[:_POINTS]
+        latest_models = islice(reversed(step.models.shelf.models), _CLUSTERS)
+        clusters = islice(chain(*step.models.clusters(latest_models).values()), _CLUSTERS)
         times = step.rows.timestamps
         self.frames.append(
             Frame(
@@ -88,7 +95,7 @@ class Film:
                 self._outliers / since,
                 points[shown],
                 ids[shown],
-                [(each.id, each.weight, *self.view.outline(each)) for each in step.model.clusters],
+                [(each.id, each.weight, *self.view.outline(each)) for each in clusters],
             )
         )
         self._outliers, self._framed = 0, step.end

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worker.clustering.model import EStream
 from worker.clustering.parameters import Parameters
 from worker.experiments.replay.source import Part
 from worker.files.rows import Rows
 from worker.pipeline.models import Clustered, Models
+from worker.pipeline.shelf import Shelf
 from worker.pipeline.state import Checkpoint
 
 
@@ -18,19 +18,24 @@ class Step(NamedTuple):
     end: int  # how many of the partition's rows have been learnt, these included
     rows: Rows
     clustered: Clustered
-    model: EStream  # as it is after them, until the next step
+    models: Models  # as they are after them, until the next step
 
 
 def play(part: Part, parameters: Parameters, stops: Iterable[int] = ()) -> Iterator[Step]:
     """No step spans the first reported row, nor any of the `stops`."""
     logging.getLogger("worker").setLevel(logging.ERROR)  # the summary has the model's advice
-    models = Models(parameters, part.number, Checkpoint("", 0, part.generation))
+    models = Models(
+        parameters, part.scope, part.number, Checkpoint("", 0, part.generation), Shelf()
+    )
     cuts, done = np.unique([part.unreported, *stops]), 0
     for batch in part.rows:
         inside = cuts[(done < cuts) & (cuts < done + len(batch))] - done
         for start, end in zip([0, *inside.tolist()], [*inside.tolist(), len(batch)], strict=True):
             rows = batch[start:end]
             assert rows.offsets is not None
-            clustered = models.process(rows.points, rows.offsets, rows.timestamps, part.features)
-            yield Step(done + end, rows, clustered, models.model)
+            clustered = models.process(
+                rows.points, rows.offsets, rows.timestamps, rows.keys, part.features
+            )
+            models.shelf.touched.clear()  # nothing saves them
+            yield Step(done + end, rows, clustered, models)
         done += len(batch)

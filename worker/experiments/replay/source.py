@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from worker.codec.decoder import Decoder
 from worker.errors import FixInputError
 from worker.files.avro import RowDecoder
 from worker.files.rejects import Rejects
@@ -14,7 +14,9 @@ from worker.files.spool import Spool
 from worker.files.table import Table
 from worker.kafka.cluster import Cluster
 from worker.kafka.ranges import Range, read_range
+from worker.kafka.waiting import with_registry
 from worker.pipeline.job import Job
+from worker.settings import ScopeSettings
 
 
 @dataclass
@@ -23,6 +25,7 @@ class Part:
 
     number: int
     rows: Spool
+    scope: ScopeSettings
     features: list[str] = field(default_factory=list)
     unreported: int = 0  # how many of the first are only learnt from
     generation: int = 1
@@ -45,9 +48,9 @@ class Source:
         return sum(part.rows.count for part in self.parts)
 
 
-def from_table(table: Table) -> Source:
+def from_table(table: Table, scope: ScopeSettings) -> Source:
     origin = {"file": table.name, "left_out": table.left_out}
-    return Source(table.name, [Part(0, table.rows, table.features)], table.rejects, origin)
+    return Source(table.name, [Part(0, table.rows, scope, table.features)], table.rejects, origin)
 
 
 def from_topic(
@@ -59,18 +62,20 @@ def from_topic(
     advance: Callable[[int], None],
 ) -> Source:
     """Records from `learn_from` up to the reported range warm the models up."""
-    decoder = Decoder(job.schema, job.fields, job.input.dimensions)
-    parts = {number: Part(number, Spool(scratch / str(number))) for number in reported.starts}
-    readers = {n: RowDecoder(decoder, f"partition {n}, offset") for n in parts}
+    decoder = job.labelling_decoder()
+    parts = {
+        number: Part(number, Spool(scratch / str(number)), job.scope) for number in reported.starts
+    }
+    readers = {n: RowDecoder(decoder, f"partition {n}, offset", job.key_names) for n in parts}
     rejects, counts = {number: Rejects() for number in parts}, Counter[str]()
-    for number, batch in read_range(cluster, replace(reported, starts=dict(learn_from))):
+    for number, batch in read_range(cluster, replace(reported, starts=dict(learn_from)), job.name):
         part, reader = parts[number], readers[number]
         early, late = batch.split_at(reported.starts[number])
         if len(early.offsets):
-            part.rows.add(reader.decode(early, Rejects()))
+            part.rows.add(with_registry(partial(reader.decode, early, Rejects())))
             part.unreported = part.rows.count
         if len(late.offsets):
-            part.rows.add(reader.decode(late, rejects[number]))
+            part.rows.add(with_registry(partial(reader.decode, late, rejects[number])))
             counts["tombstones"] += late.values.count(None)
         part.features = reader.features
         advance(len(batch.offsets))

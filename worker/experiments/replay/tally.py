@@ -74,8 +74,8 @@ class Tallier:
         for event in step.clustered.events:
             live.append(live[-1] + len(event["after"]) - len(event["before"]))
         self._live = tally.clusters_at_end = live[-1]
-        if step.end == self._part.rows.count and step.model.advice:
-            tally.advice = [step.model.advice]
+        if step.end == self._part.rows.count and (advice := step.models.advice):
+            tally.advice = [advice]
         if is_reported:
             tally.records += len(step.rows)
             tally.outliers += int(np.count_nonzero(step.clustered.cluster_ids < 0))
