@@ -12,7 +12,7 @@ from tests.expected import assert_as_the_model_gives
 from tests.site import avro, in_process, point
 from tests.streams import restless
 from worker import EStream
-from worker.experiments.replay import production
+from worker.experiments.replay import production, source
 from worker.experiments.scenarios import eight_intervals
 from worker.experiments.scores import windowed_ari
 from worker.files import delimited
@@ -260,7 +260,7 @@ def test_a_replay_that_comes_out_otherwise_says_so(site, tmp_path, monkeypatch):
     site.create()
     site.send(map(point, restless(0, 900)))
     site.run()
-    decode = production.Source.__init__
+    decode = source.Source.__init__
 
     def without_the_first_record(self, name, parts, *rest):  # as if compaction had taken records
         (rows,) = parts[0].rows
@@ -268,7 +268,7 @@ def test_a_replay_that_comes_out_otherwise_says_so(site, tmp_path, monkeypatch):
         parts[0].rows.add(rows[1:])
         decode(self, name, parts, *rest)
 
-    monkeypatch.setattr(production.Source, "__init__", without_the_first_record)
+    monkeypatch.setattr(source.Source, "__init__", without_the_first_record)
     assert (
         "do not come out as stored"
         in summary_of_application(site, site.name, tmp_path)["cold_start_causes"][0]

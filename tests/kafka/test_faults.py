@@ -1,14 +1,17 @@
 """Exactly once, on a real broker, while workers die."""
 
 from contextlib import closing
+from threading import Event
 
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import Producer, TopicPartition
+from structlog.testing import capture_logs
 
 from tests.campaign.run import OUTPUTS, campaign
 from tests.expected import assert_as_the_model_gives
 from tests.site import point, wait_until
 from tests.streams import restless
+from worker.kafka import restore, transaction
 from worker.kafka.application import set_up
 from worker.kafka.cluster import Cluster
 from worker.kafka.loop import Worker
@@ -70,6 +73,37 @@ def test_a_worker_that_lost_its_partition_mid_batch_commits_nothing(site, worker
     step_until(worker, lambda: Partition.process is process)
     site.send(map(point, points[2000:]))
     step_until(worker, lambda: site.committed() == [3000])
+    assert_as_the_model_gives(site.tail("assignments"), site.tail("events"), [points])
+
+
+def test_a_client_that_hangs_is_left_behind(site, worker, monkeypatch):
+    class Hanging:
+        def __getattr__(self, name):
+            hangs = name == "send_offsets_to_transaction"
+            return (lambda *_: released.wait()) if hangs else getattr(producer, name)
+
+    points, released, producer = restless(0), Event(), worker._transactions.connect()
+    monkeypatch.setattr(transaction, "REQUEST_SECONDS", 1.0)
+    worker._transactions._producer = Hanging()
+    site.send(map(point, points))
+    step_until(worker, lambda: site.committed() == [3000])
+    released.set()
+    assert_as_the_model_gives(site.tail("assignments"), site.tail("events"), [points])
+
+
+def test_an_offset_that_is_held_for_too_long_blocks_no_restore(site, worker, monkeypatch):
+    site.send(map(point, points := restless(0)))
+    holder, outsider = Producer(site.config | {"transactional.id": site.topic}), site.consumer()
+    holder.init_transactions(30)
+    holder.begin_transaction()
+    stray = [TopicPartition(site.topic, 0, 5)]
+    holder.send_offsets_to_transaction(stray, outsider.consumer_group_metadata(), 30)
+    monkeypatch.setattr(restore, "_ABORT_SECONDS", -5)
+    with capture_logs() as logs:
+        step_until(worker, lambda: worker.committed["assignments"] == 3000)
+    assert "ignoring a transaction that never ends" in [line["event"] for line in logs]
+    holder.abort_transaction(30)
+    outsider.close()
     assert_as_the_model_gives(site.tail("assignments"), site.tail("events"), [points])
 
 

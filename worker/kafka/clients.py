@@ -61,6 +61,16 @@ def make_consumer(kafka: KafkaSettings, group: str) -> Consumer:
     return _make(Consumer, kafka, _CONSUMER_TUNING, {**_CONSUMER_GUARANTEES, "group.id": group})
 
 
+def make_offset_peeker(kafka: KafkaSettings, group: str) -> Consumer:
+    """It gets the group's offsets even while a transaction holds newer ones."""
+    fixed = {**_CONSUMER_GUARANTEES, "group.id": group, "isolation.level": "read_uncommitted"}
+    return _make(Consumer, kafka, _CONSUMER_TUNING, fixed)
+
+
+def transaction_seconds(kafka: KafkaSettings) -> float:
+    return float(kafka.properties.get("transaction.timeout.ms", TRANSACTION_MS)) / 1000
+
+
 def make_producer(kafka: KafkaSettings, on_failure: Callable[[KafkaError, Any], None]) -> Producer:
     tuning = {**_PRODUCER_TUNING, "message.timeout.ms": 30_000}
     return _make(Producer, kafka, tuning, {**_PRODUCER_GUARANTEES, "on_delivery": on_failure})

@@ -10,7 +10,7 @@ from confluent_kafka import Message
 from worker.errors import FixInputError, InputGrewError, RegistryWaitError, TryAgainError
 from worker.kafka.appetite import Appetite
 from worker.kafka.application import OUTPUTS, Application
-from worker.kafka.clients import TRANSACTION_MS, make_consumer
+from worker.kafka.clients import TRANSACTION_MS, make_consumer, transaction_seconds
 from worker.kafka.cluster import Cluster
 from worker.kafka.messages import NO_END, between, fetch, to_batch
 from worker.kafka.monitor import Monitor
@@ -39,8 +39,8 @@ class Worker:
         self._waits: dict[int, str] = {}  # why partitions wait for the registry
         self._transactions = Transactions(cluster.settings, application)
         self._transactions.connect()
-        timeout = float(cluster.settings.properties.get("transaction.timeout.ms", TRANSACTION_MS))
-        self._appetite = Appetite(_BATCH[job.scope.per], min(timeout, TRANSACTION_MS) / 3000)
+        timeout = min(transaction_seconds(cluster.settings), TRANSACTION_MS / 1000)
+        self._appetite = Appetite(_BATCH[job.scope.per], timeout / 3)
         self._consumer = make_consumer(cluster.settings, application.name)
         self._owned = Ownership(cluster, application, job, self._consumer, self._monitor)
         self.committed: Counter[str] = Counter()  # by this worker, since it started

@@ -14,7 +14,7 @@ from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 from worker.codec.schemas import builtin_schema
 from worker.errors import WAY_OUT, EStreamError, FixSettingsError, TryAgainError
 from worker.kafka.application import Application, last_messages, output_topic
-from worker.kafka.clients import make_consumer
+from worker.kafka.clients import make_consumer, make_offset_peeker, transaction_seconds
 from worker.kafka.cluster import Cluster
 from worker.kafka.failures import classified
 from worker.kafka.messages import headers_of
@@ -25,6 +25,8 @@ from worker.pipeline.state import CHECKPOINT_KEY, Checkpoint, State, StateRecord
 
 _log = structlog.get_logger()
 
+_ABORT_SECONDS = 30.0  # a broker looks for transactions to abort every 10 s by default
+
 
 class Committed(NamedTuple):
     offset: int
@@ -32,11 +34,11 @@ class Committed(NamedTuple):
 
 
 def committed_offsets(
-    consumer: Consumer, topic: str, numbers: Collection[int]
+    consumer: Consumer, topic: str, numbers: Collection[int], seconds: float = 1.0
 ) -> dict[int, Committed]:
     """The group's offsets, once no open transaction holds one. Leaves out those it lacks."""
     try:
-        found = consumer.committed([TopicPartition(topic, number) for number in numbers], 1.0)
+        found = consumer.committed([TopicPartition(topic, number) for number in numbers], seconds)
         for place in found:
             if place.error:
                 raise KafkaException(place.error)
@@ -80,6 +82,7 @@ class Restore:
         self.numbers, self.began = frozenset(numbers), time.monotonic()
         self._cluster, self._application = cluster, application
         self._cancelled = Event()
+        self._held_since: float | None = None
         executor = ThreadPoolExecutor(1, "restore")
         self.states: Future[dict[int, State]] = executor.submit(self._keep_trying)
         executor.shutdown(wait=False)
@@ -102,17 +105,35 @@ class Restore:
     def _attempt(self, reader: Consumer) -> dict[int, State]:
         # The order matters. Settled offsets mean that no earlier owner can still commit; only
         # then does the end of the state topic lie past everything that was committed.
-        source = self._application.input.name
-        committed = committed_offsets(reader, source, self.numbers)
+        committed = self._settled_offsets(reader)
         records = read_state(
             self._cluster, reader, self._application.name, self.numbers, self._cancelled
         )
-        if committed_offsets(reader, source, self.numbers) != committed:
+        if self._settled_offsets(reader) != committed:
             raise TryAgainError("another worker has advanced these partitions")
         return {
             number: self._checked(number, records.pop(number), committed.get(number))
             for number in self.numbers
         }
+
+    def _settled_offsets(self, reader: Consumer) -> dict[int, Committed]:
+        """A broker's restart can leave an offset held by a transaction that is long over."""
+        kafka, source = self._cluster.settings, self._application.input.name
+        since, self._held_since = self._held_since, None
+        try:
+            return committed_offsets(reader, source, self.numbers)
+        except TryAgainError:
+            # If this fails too, the broker is away, and the wait starts again.
+            with closing(make_offset_peeker(kafka, self._application.name)) as peeker:
+                found = committed_offsets(peeker, source, self.numbers, 5.0)
+            self._held_since = since or time.monotonic()
+            if (
+                time.monotonic() - self._held_since
+                < 2 * transaction_seconds(kafka) + _ABORT_SECONDS
+            ):
+                raise
+        _log.warning("ignoring a transaction that never ends", partitions=sorted(self.numbers))
+        return found
 
     def _checked(self, number: int, records: StateRecords, committed: Committed | None) -> State:
         name = self._application.name

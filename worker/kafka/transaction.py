@@ -2,11 +2,14 @@
 
 import uuid
 from collections.abc import Mapping
+from concurrent.futures import Future
 from contextlib import suppress
-from typing import NamedTuple
+from threading import Thread
+from typing import Any, NamedTuple
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
+from worker.errors import TryAgainError
 from worker.kafka.application import Application
 from worker.kafka.clients import REQUEST_SECONDS, make_transactional_producer
 from worker.kafka.failures import classified
@@ -57,12 +60,33 @@ class Transactions:
                 self._write(producer, number, each)
             # This alone fences a worker that has lost its partitions without knowing it.
             group = consumer.consumer_group_metadata()
-            producer.send_offsets_to_transaction(offsets, group, REQUEST_SECONDS)
+            self._send_offsets(producer, offsets, group)
             producer.commit_transaction(REQUEST_SECONDS)
         except KafkaException as error:
             self._abort(producer)
             raise classified(error) from None
         producer.poll(0)
+
+    def _send_offsets(self, producer: Producer, offsets: list[TopicPartition], group: Any) -> None:
+        """After a broker's restart this call can ignore its timeout for ever (librdkafka #5456).
+
+        Such a producer is left behind in its thread, and the next one fences it.
+        """
+        outcome: Future[None] = Future()
+
+        def send_offsets() -> None:
+            try:
+                producer.send_offsets_to_transaction(offsets, group, REQUEST_SECONDS)
+                outcome.set_result(None)
+            except Exception as error:
+                outcome.set_exception(error)
+
+        Thread(target=send_offsets, daemon=True).start()
+        try:
+            outcome.result(REQUEST_SECONDS + 1)
+        except TimeoutError:
+            self._producer = None
+            raise TryAgainError("the client hangs in sending the offsets") from None
 
     def _write(self, producer: Producer, number: int, progress: Progress) -> None:
         output, topic = progress.output, self._application.topic
