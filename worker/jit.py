@@ -13,7 +13,7 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime a kernel cannot allocate, and pays nothing to pass arrays around.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def step(function: Function) -> Function:
@@ -39,6 +39,12 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def direct(compiled: Any, *arguments: Any) -> Any:
+    """The kernel for arguments of just these types, without the microseconds that it takes to
+    look at them. The caller must keep to them: nothing checks."""
+    return compiled.compile(tuple(map(numba.typeof, arguments)))
 
 
 def _digest(subpackage: str) -> str:

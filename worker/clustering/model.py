@@ -14,6 +14,7 @@ from worker.clustering.parameters import MAX_FEATURES, make_parameters
 from worker.clustering.results import Cluster, Event, Result, drain
 from worker.clustering.state import CENTER, NO_ID, VARIANCE, Floats, Integers
 from worker.errors import FixInputError
+from worker.jit import direct
 
 _log = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ class EStream:
     def __init__(self, rules: str = "adaptive", **parameters: Any) -> None:
         self.parameters = make_parameters(rules, **parameters)
         self._kernels: Any = paper_rules if rules == "paper" else adaptive_rules
+        self._process: Any = None
         self.allocate(0)
         self._advised: str | None = None
 
@@ -75,7 +77,7 @@ class EStream:
             return (
                 f"the stream has more than {limit} clusters; raise maximum_cluster to see them all"
             )
-        if self._model.clusters["active"][: header["count"]].any():
+        if True in self._model.clusters["active"][: header["count"]].tolist():
             return None
         if header["seen"] < _ADVICE_RECORDS:
             return _TOO_EARLY
@@ -129,11 +131,12 @@ class EStream:
     def learn(
         self, batch: Floats, times: Floats, labels: Integers, distances: Floats
     ) -> list[Event]:
+        """The arrays must be contiguous and writable, of float64, and of int64 for the labels."""
         events: list[Event] = []
         while len(batch):
-            done = self._kernels.process(
-                self._model, self._rules, batch, times, labels, distances, self._log
-            )
+            arguments = self._model, self._rules, batch, times, labels, distances, self._log
+            self._process = self._process or direct(self._kernels.process, *arguments)
+            done = self._process(*arguments)
             if self._log.length[0]:
                 events.extend(drain(self._log))
             if done == len(batch):

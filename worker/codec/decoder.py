@@ -38,6 +38,7 @@ class Decoded(NamedTuple):
     id_spans: Integers
     faults: Integers  # scan.VALID, or what is wrong
     tags: Integers  # for `Decoder.texts`
+    culprits: Integers  # the feature path at fault
 
 
 class Reject(NamedTuple):
@@ -78,7 +79,7 @@ class Decoder:
 
     def decode(self, messages: Sequence[bytes], timestamps: Integers, widths: Widths) -> Decoded:
         """Empty `widths` match no message."""
-        decoded = Decoded(*self._scan(messages, timestamps.copy(), widths)[:6])
+        decoded = Decoded(*self._scan(messages, timestamps.copy(), widths)[:7])
         if not self._plan.tag_types or (decoded.tags[:, TAGS.index("id"), 0] == NO_TAG).all():
             return decoded
         # A union may give some ids in the compiled pass, and others only as tags.
@@ -117,9 +118,12 @@ class Decoder:
     def names(self, widths: Widths) -> list[str]:
         return feature_names(self._paths, widths, self._plan.arrays)
 
-    def explain(self, message: bytes, widths: Widths) -> Reject:
-        """Why `decode` rejected a message."""
-        fault, culprit, found = self._examine(message, widths)
+    def explain(
+        self, message: bytes, widths: Widths, fault: int = scan.WRONG_WIDTH, culprit: int = 0
+    ) -> Reject:
+        """Why `decode` rejected a message. Its fault and culprit mostly spare a second scan."""
+        if fault == scan.WRONG_WIDTH:
+            fault, culprit, found = self._examine(message, widths)
         path = self._paths[culprit]
         match fault:
             case scan.NOT_AVRO:

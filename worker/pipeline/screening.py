@@ -53,7 +53,7 @@ def screen(
             return key_faults[row]
         # A reject reads the same whether or not a later valid record shares its batch.
         known: Widths = widths if row >= first_valid else ()
-        return decoder.explain(values[row], known)
+        return decoder.explain(values[row], known, int(decoded.faults[row]), decoded.culprits[row])
 
     valid[taken:] = False
     rejects = {row: explain(row) for row in np.flatnonzero(rejected[:taken]).tolist()}
