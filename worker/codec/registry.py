@@ -137,13 +137,13 @@ class Registry:
         return self._ask(lambda: self._client.get_version(subject, version, deleted=True)).schema
 
     def _ask(
-        self, request: Callable[[], Any], absent: int = 0, refusals: tuple[int, ...] = ()
+        self, request: Callable[[], Any], absent: int | None = None, refusals: tuple[int, ...] = ()
     ) -> Any:
         """The answer, or None for the error code `absent`."""
         try:
             return request()
         except self._library.SchemaRegistryError as error:
-            if error.error_code == absent:
+            if absent and error.error_code == absent:
                 return None
             text = f"the registry at {self.address} says: {str(error.error_message)[:200]}"
             text += f" (HTTP {error.http_status_code})"
