@@ -1,7 +1,6 @@
 """Apache Kafka from its own jars, which Maven fetches, on loopback only."""
 
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
@@ -52,8 +51,8 @@ class JarBroker:
             self._process = subprocess.Popen(self._command, stdout=out, stderr=out)
         wait_until_listening(self._process, self._port, self._log)
 
-    def stop(self, how=signal.SIGKILL):
-        self._process.send_signal(how)
+    def stop(self):
+        self._process.kill()
         self._process.wait()
 
 

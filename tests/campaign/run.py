@@ -1,7 +1,6 @@
 """One campaign, in one model scope."""
 
 import random
-import signal
 import time
 from collections import Counter
 from contextlib import closing
@@ -40,7 +39,7 @@ def campaign(site, gateway, broker, scope, faults, seed, module="worker", say=la
         gateway.outage = None
 
     def broker_restart():
-        broker.stop(chance.choice([signal.SIGKILL, signal.SIGTERM]))
+        broker.stop()  # a kill: docs/guarantees.md says what a lone broker's clean stop can do
         time.sleep(chance.uniform(0, 12))
         broker.start()
 

@@ -63,9 +63,14 @@ def read_state(
     _log.debug("reading state", ends=ends)
     latest: dict[Any, Any] = defaultdict(dict)
     pending: dict[Any, Any] = defaultdict(dict)
+    heard = time.monotonic()
     for messages in read(reader, topic, starts, ends):
         if cancelled.is_set():
             raise CancelledError
+        if is_held := time.monotonic() - heard > _ABORT_SECONDS:
+            hint = "if this lasts, see kafka-transactions.sh find-hanging"
+            _log.warning("an open transaction holds up the state", topic=topic, hint=hint)
+        heard = time.monotonic() if messages or is_held else heard
         for message in messages:
             number = message.partition()
             pending[number][message.key()] = message.value()
