@@ -14,7 +14,7 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import ConfigResource, NewPartitions, NewTopic, OffsetSpec, ResourceType
 
-from worker.errors import WAY_OUT, EStreamError, FixSettingsError
+from worker.errors import WAY_OUT, EStreamError, FixSettingsError, TryAgainError
 from worker.kafka.clients import REQUEST_SECONDS, make_admin
 from worker.kafka.failures import classified
 from worker.kafka.waiting import wait_for
@@ -115,7 +115,11 @@ class Cluster:
             asked = self._admin.list_offsets(
                 request, isolation_level=level, request_timeout=REQUEST_SECONDS
             )
-            return {place.partition: _result(asked[place]).offset for place in asked}
+            try:
+                return {place.partition: _result(asked[place]).offset for place in asked}
+            except TryAgainError:
+                self.find(topic)  # the client would keep a stale leader epoch for ever
+                raise
 
         return wait_for(ask, f"the offsets of {topic}")
 
