@@ -6,7 +6,11 @@ BIN := .venv/bin
 demo: .venv/product
 	$(BIN)/estream demo
 
+# Each set of rules is compiled on a core of its own, instead of both in every test process.
+test: export NUMBA_BOUNDSCHECK = 1
 test: .venv/tools
+	$(BIN)/estream replay paper --set model.rules=paper --no-report --output build/warm --overwrite & \
+	$(BIN)/python -c "import worker; worker.EStream().process([[0.0]])"; wait
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/tools

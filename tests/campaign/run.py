@@ -39,7 +39,7 @@ def campaign(site, gateway, broker, scope, faults, seed, module="worker", say=la
         gateway.outage = None
 
     def broker_restart():
-        broker.stop()  # a kill: docs/guarantees.md says what a lone broker's clean stop can do
+        broker.stop()
         time.sleep(chance.uniform(0, 12))
         broker.start()
 

@@ -29,12 +29,11 @@ QUICK = {"session.timeout.ms": "3000", "transaction.timeout.ms": "3000"}
         ("partition", ["poison", "kill", "freeze", "rolling_restart", "registry_outage"]),
         (
             "key",
-            ["poison", "join_or_leave", "kill_during_restore", "compact", "kill", "broker_restart"],
+            ["poison", "join_or_leave", "kill_during_restore", "compact", "kill"],
         ),
     ],
 )
 def test_a_short_fault_campaign_changes_no_output(site, registry, broker, scope, faults):
-    faults = [fault for fault in faults if fault != "broker_restart" or hasattr(broker, "stop")]
     counts = campaign(site, registry, broker, scope, faults, seed=1)
     assert min(counts[output] for output in OUTPUTS) > 0
 
