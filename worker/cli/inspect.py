@@ -99,11 +99,8 @@ def _print_tables(partitions: list[dict[str, Any]]) -> None:
         for cluster in each["clusters"]
     ]
     features = max((each["features"] for each in partitions), key=len)
-    print(
-        printable(
-            f"Features: {', '.join(features[:20]) or 'none yet'}{', …' * (len(features) > 20)}"
-        ).join("\n\n")
-    )
+    listed = ", ".join(features[:20]) + (", …" if features[20:] else "")
+    print(f"\nFeatures: {printable(listed) or 'none yet'}\n")
     print_table([["Partition:id", "Model", "Weight", "Center", "Radius"], *rows[:_MOST_SHOWN]])
     if rows[_MOST_SHOWN:]:
         print(f"and {len(rows) - _MOST_SHOWN:,} more; use --model, or a pipe for all as JSON")
