@@ -20,7 +20,7 @@ lint: .venv/tools
 	$(BIN)/lint-imports --no-cache
 
 benchmark: .venv/tools
-	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.speed
 
 quality: .venv/tools
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"

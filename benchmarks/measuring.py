@@ -9,15 +9,20 @@ from tests.site import ESTREAM
 
 
 def measure(title: str, *arguments: object) -> None:
-    """Memory is the peak of the command and its processes together (Linux's PSS)."""
-    start, peak = time.monotonic(), 0
+    start, peak = time.monotonic(), max(memory_of(*arguments))
+    print(f"{title}: {time.monotonic() - start:.1f} s, {peak:.0f} MB\n", flush=True)
+
+
+def memory_of(*arguments: object) -> list[float]:
+    """Megabytes, ten times a second, of the command and its processes together (Linux's PSS)."""
+    samples = []
     with subprocess.Popen([*ESTREAM, *map(str, arguments)], stderr=subprocess.DEVNULL) as command:
         while command.poll() is None:
             with suppress(OSError, IndexError):  # a process has just ended
-                peak = max(peak, _kilobytes(command.pid))
+                samples.append(_kilobytes(command.pid) / 1000)
             time.sleep(0.1)
     assert command.returncode == 0
-    print(f"{title}: {time.monotonic() - start:.1f} s, {peak / 1000:.0f} MB\n", flush=True)
+    return samples
 
 
 def _kilobytes(process: int) -> int:

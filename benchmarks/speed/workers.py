@@ -1,0 +1,110 @@
+"""The whole worker on a real broker: Avro in and out, exactly once on every side."""
+
+import resource
+import subprocess
+import sys
+import uuid
+from collections.abc import Callable
+from contextlib import closing
+
+import numpy as np
+
+from benchmarks.speed.common import blobs, java, print_rates, radius_of, river
+from tests.site import ESTREAM, ROOT
+from worker import EStream
+from worker.clustering.state import Floats, Integers
+from worker.codec.schemas import builtin_schema
+from worker.experiments.scores import WINDOW, adjusted_rand_index
+from worker.files.rows import Rows
+from worker.kafka.clients import make_consumer
+from worker.kafka.cluster import Cluster
+from worker.kafka.publishing import publish
+from worker.kafka.reader import read
+from worker.settings import KafkaSettings
+
+CLUSTERS = 5
+_RECORDS = 3_000_000
+
+
+class Arena:
+    def __init__(self, brokers: str, features: int) -> None:
+        self.cluster, self._sources = Cluster(KafkaSettings(brokers=brokers)), {}
+        self.points, self.truth = blobs(_RECORDS, features, CLUSTERS)
+        self._labels = EStream().process(self.points).labels
+        radius = radius_of(self.points[:9999], self.truth[:9999])
+        bare = sys.executable, "-m", "benchmarks.speed.bare_loop"
+        # Each side's command, from the source, the target and the count; and its most records.
+        self.sides: dict[str, tuple[Callable[[str, str, int], list], int]] = {
+            "estream run": (lambda s, t, _: [*ESTREAM, "run", *self._flags(s, t)], _RECORDS),
+            "bare loop": (lambda *own: [*bare, brokers, *own], _RECORDS),
+            "Kafka Streams, MOA": (
+                lambda *own: [*java(), "TreeInStreams", brokers, *own, CLUSTERS],
+                _RECORDS,
+            ),
+            "Quix Streams, river": (
+                lambda *own: [*river(), "quix", brokers, *own, radius],
+                _RECORDS // 30,
+            ),
+        }
+
+    def _flags(self, source: str, target: str) -> list[str]:
+        name, brokers = target.removesuffix(".assignments"), self.cluster.settings.brokers
+        return ["--brokers", brokers, "--topic", source, "--name", name, "--until-end"]
+
+    def rate(self, side: str) -> tuple[float, float]:
+        """And its ARI. A short run is subtracted, to leave out the start and the JVM's warming."""
+        many = self.sides[side][1]
+        few = many // 6
+        (short, _), (long, score) = self._run(side, few), self._run(side, many)
+        return (many - few) / (long - short), score
+
+    def _run(self, side: str, count: int) -> tuple[float, float]:
+        if count not in self._sources:
+            self._sources[count] = fill(self.cluster, self.points[:count])
+        target = self.cluster.create(f"speed-{uuid.uuid4().hex[:8]}.assignments", 1, {}).name
+        command = list(map(str, self.sides[side][0](self._sources[count], target, count)))
+        before = _children_seconds()
+        subprocess.run(command, check=True, capture_output=True, cwd=ROOT)
+        seconds, last = _children_seconds() - before, self._last_window(target, count)
+        if side == "bare loop":
+            return seconds, np.nan
+        records = map(builtin_schema("assignment").decode, last)
+        labels: Integers = np.array(
+            [-1 if each["cluster_id"] is None else each["cluster_id"] for each in records]
+        )
+        window = slice(count // WINDOW * WINDOW - WINDOW, count // WINDOW * WINDOW)
+        assert side != "estream run" or np.array_equal(labels, self._labels[window])
+        score = adjusted_rand_index(self.truth[window], labels)
+        assert score > 0.5, side
+        return seconds, score
+
+    def _last_window(self, topic: str, count: int) -> list[bytes]:
+        """A fast wrong answer must not win: each record must be there once."""
+        found, last, end = 0, [], count // WINDOW * WINDOW
+        with closing(make_consumer(self.cluster.settings, topic)) as consumer:
+            for messages in read(consumer, topic, {0: 0}, self.cluster.log_ends(topic, [0])):
+                wanted = messages[max(end - WINDOW - found, 0) : max(end - found, 0)]
+                last, found = last + [each.value() for each in wanted], found + len(messages)
+        assert found == count, f"{topic} has {found} records, not {count}"
+        return last
+
+
+def fill(cluster: Cluster, points: Floats, times: int = 1) -> str:
+    topic = cluster.create(f"speed-{uuid.uuid4().hex[:8]}", 1, {})
+    publish(cluster.settings, topic, map(Rows, np.array_split(points, 50) * times))
+    return topic.name
+
+
+def _children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def main(brokers: str, rounds: int) -> None:
+    java(), river()
+    for features in (2, 20):
+        arena = Arena(brokers, features)
+        results = [{side: arena.rate(side) for side in arena.sides} for _ in range(rounds)]
+        rates = {side: [each[side][0] for each in results] for side in arena.sides}
+        scores = {side: score for side, (_, score) in results[-1].items() if side != "bare loop"}
+        print_rates(f"The worker, {features} features", rates, scores)
