@@ -10,10 +10,13 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from worker.jit.linking import WholeProgram
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime a kernel cannot allocate, and pays nothing to pass arrays around.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS["pipeline_class"] = WholeProgram
 
 
 def step(function: Function) -> Function:
@@ -48,8 +51,7 @@ def direct(compiled: Any, *arguments: Any) -> Any:
 
 
 def _digest(subpackage: str) -> str:
-    folder = Path(__file__).parent / subpackage
-    sources = b"".join(
-        path.read_bytes() for path in [Path(__file__), *sorted(folder.rglob("*.py"))]
-    )
+    here = Path(__file__).parent
+    paths = sorted([*here.glob("*.py"), *(here.parent / subpackage).rglob("*.py")])
+    sources = b"".join(path.read_bytes() for path in paths)
     return hashlib.sha256(sources + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[:12]
