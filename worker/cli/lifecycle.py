@@ -35,7 +35,7 @@ def compiling() -> Iterator[None]:
     import structlog
 
     notice = Timer(
-        2.0, structlog.get_logger().info, ["compiling, for about a minute; later starts skip this"]
+        2.0, structlog.get_logger().info, ["compiling, for half a minute; later starts skip this"]
     )
     notice.start()
     try:

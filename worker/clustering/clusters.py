@@ -4,6 +4,7 @@ import math
 
 from worker.clustering.state import CENTER, NO_ID, NO_SLOT, PRECISION, Floats, Model
 from worker.jit import hot_step, step
+from worker.jit.quads import as_quads, fill, total
 
 LARGEST_VALUE = 1e150  # beyond it a square overflows
 _LARGEST_DISTANCE = 1e300
@@ -11,20 +12,19 @@ _LARGEST_DISTANCE = 1e300
 
 @hot_step
 def is_learnable(point: Floats) -> bool:
-    wild = False
-    for value in point:
-        wild |= abs(value) > LARGEST_VALUE
-    return not wild
+    excess = fill(0.0)
+    for quad in as_quads(point):
+        excess += max(abs(quad) - LARGEST_VALUE, 0.0)
+    return total(excess) == 0.0
 
 
 @hot_step
 def point_distance(model: Model, slot: int, point: Floats) -> float:
     """Eq. 10: the mean distance per feature, in radii."""
-    vectors, distance = model.vectors, 0.0
-    for feature in range(len(point)):
-        gap = abs(point[feature] - vectors[slot, CENTER, feature])
-        distance += gap * vectors[slot, PRECISION, feature]
-    return min(distance / len(point), _LARGEST_DISTANCE)
+    vectors, quads, sums = as_quads(model.vectors), as_quads(point), fill(0.0)
+    for at in range(len(quads)):
+        sums += abs(quads[at] - vectors[slot, CENTER, at]) * vectors[slot, PRECISION, at]
+    return float(min(total(sums) / model.header[0].features, _LARGEST_DISTANCE))
 
 
 @hot_step

@@ -48,7 +48,7 @@ class EStream:
     @property
     def dimensions(self) -> int | None:
         """The number of features, which the first record fixes."""
-        return self._model.vectors.shape[2] or None
+        return self._features or None
 
     @property
     def records_seen(self) -> int:
@@ -57,7 +57,8 @@ class EStream:
     @property
     def clusters(self) -> list[Cluster]:
         """The live clusters, by id."""
-        header, clusters, vectors = self._model.header[0], self._model.clusters, self._model.vectors
+        header, clusters = self._model.header[0], self._model.clusters
+        vectors = self._model.vectors[..., : self._features]
         live = [
             Cluster(
                 int(clusters["id"][slot]),
@@ -72,14 +73,15 @@ class EStream:
     @property
     def advice(self) -> str | None:
         """Why there is no cluster, or not all of them. None while all is well."""
-        header, limit = self._model.header[0], self.parameters.maximum_cluster
-        if header["crowded_at"] and header["seen"] - header["crowded_at"] < _ADVICE_RECORDS:
+        header, limit = self._model.header, self.parameters.maximum_cluster
+        seen, crowded_at = header["seen"].item(), header["crowded_at"].item()
+        if crowded_at and seen - crowded_at < _ADVICE_RECORDS:
             return (
                 f"the stream has more than {limit} clusters; raise maximum_cluster to see them all"
             )
-        if True in self._model.clusters["active"][: header["count"]].tolist():
+        if True in self._model.clusters["active"][: header["count"].item()].tolist():
             return None
-        if header["seen"] < _ADVICE_RECORDS:
+        if seen < _ADVICE_RECORDS:
             return _TOO_EARLY
         return (
             "no cluster: no group of recent records stands out from the rest; leave out features "
@@ -147,7 +149,7 @@ class EStream:
 
     def allocate(self, features: int) -> None:
         sizes = self._kernels.sizes(self.parameters)
-        self._model = state.new_model(sizes, features)
+        self._features, self._model = features, state.new_model(sizes, features)
         self._rules = self._kernels.make_rules(self.parameters, features)
         self._log = new_changelog(sizes.slots, features)
 
@@ -175,7 +177,7 @@ class EStream:
 
     def _checked(self, points: ArrayLike) -> Floats:
         try:
-            batch = np.require(points, np.float64, ["C", "W", "A", "E"])
+            batch = np.asarray(points, np.float64)
         except (TypeError, ValueError) as error:
             raise FixInputError(f"points must be rows of numbers, all as long: {error}") from None
         if batch.shape[:1] == (0,):
@@ -186,7 +188,7 @@ class EStream:
             raise FixInputError(f"points need 1 to {MAX_FEATURES} features, not {batch.shape[1]}")
         if self.dimensions not in (None, batch.shape[1]):
             raise FixInputError(f"the model has {self.dimensions} features, not {batch.shape[1]}")
-        if not np.isfinite(batch).all():
+        if np.count_nonzero(np.isfinite(batch)) < batch.size:  # quicker than all() for few
             row, feature = np.argwhere(~np.isfinite(batch))[0]
             raise FixInputError(f"row {row}, feature {feature} is {batch[row, feature]}")
-        return batch
+        return batch if batch.flags.carray else batch.copy()

@@ -19,7 +19,7 @@ _CHECKSUM = struct.Struct("<I")
 
 
 def pack(parameters: Parameters, model: Model) -> bytes:
-    text, features = json.dumps(asdict(parameters)).encode(), model.vectors.shape[2]
+    text, features = json.dumps(asdict(parameters)).encode(), model.header["features"][0]
     prefix = _PREFIX.pack(_MAGIC, FORMAT_VERSION, features, len(text))
     body = b"".join([prefix, text, *(part.data for part in _parts(model))])
     return body + _CHECKSUM.pack(zlib.crc32(body))

@@ -1,9 +1,14 @@
-"""A model's memory: a few arrays, which kernels change in place."""
+"""A model's memory: a few arrays, which kernels change in place.
+
+Rows of features are padded to whole quads. The padding's precision is 0, so it adds no distance.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from worker.jit.quads import zeros
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -13,6 +18,7 @@ NO_ID = NO_SLOT = -1
 
 HEADER = np.dtype(
     [
+        ("features", "<i8"),
         ("seen", "<i8"),  # records so far
         ("count", "<i8"),  # slots in use; they are the first ones
         ("next_id", "<i8"),
@@ -51,6 +57,7 @@ CLUSTER = np.dtype(
         ("alert", "<i8"),  # until it has taken this many, it may be parting
         ("escapes", "<i8"),  # outliers in the chain that leads away from it
         ("surprise", "<f8"),  # recent records beyond `high`
+        ("stretch", "<f8"),  # the variance of recent records along its axis, in radii
         ("radius_gain", "<f8"),  # how far a record changes its radii, at least
         ("errors", "<f8", (4,)),  # of each tracker of its center, lately
         ("tracker", "<i8"),  # the best of them
@@ -68,7 +75,8 @@ CLUSTER = np.dtype(
 CENTER, VARIANCE, PRECISION, ANNOUNCED_CENTER, ANNOUNCED_RADIUS = range(5)
 SHARED_VECTORS = 5  # each set of rules numbers its own from here
 
-# A remembered record is a row: its features, and then these.
+# A remembered record is a row: its features, and at its very end these, which may lie in the
+# features' padding.
 RECORD, AGE = -2, -1
 STAMPS = 2
 
@@ -103,15 +111,15 @@ class Sizes(NamedTuple):
 
 def new_model(sizes: Sizes, features: int) -> Model:
     header = np.zeros(1, HEADER)
-    header["unit"] = 1.0
+    header["features"], header["unit"] = features, 1.0
     slots = sizes.slots + 1  # the last stays empty, to clear others with
     return Model(
         header,
-        np.zeros((sizes.scales, features)),
-        np.zeros((sizes.glimpses, features)),
-        np.zeros((sizes.pool, features + STAMPS)),
+        zeros(sizes.scales, features),
+        zeros(sizes.glimpses, features),
+        zeros(sizes.pool, features + STAMPS),
         np.zeros(slots, CLUSTER),
-        np.zeros((slots, sizes.vectors, features)),
+        zeros(slots, sizes.vectors, features),
         np.zeros((slots, features + sizes.extra_histograms, sizes.bins)),
-        np.zeros((slots, sizes.sample, features + STAMPS)),
+        zeros(slots, sizes.sample, features + STAMPS),
     )

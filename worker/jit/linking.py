@@ -7,6 +7,7 @@ numbers that describe a model's arrays. Should numba rename the method below, on
 
 from typing import Any
 
+import llvmlite.binding as llvm
 from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -20,7 +21,10 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         if not any(each.name.startswith(_CALLED_BY_PYTHON) for each in module.functions):
             self._shared_module = _linked(module.clone(), Linkage.linkonce_odr)  # for its callers
         _linked(module, Linkage.internal)  # which leaves nothing of a step on its own
-        super()._optimize_final_module()
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_unrolling = tuning.loop_interleaving = False  # most loops have few turns
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(module, builder)
 
 
 def _linked(module: Any, linkage: Linkage) -> Any:

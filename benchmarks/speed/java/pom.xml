@@ -14,6 +14,10 @@
       <groupId>org.apache.avro</groupId>
       <artifactId>avro</artifactId>
       <version>1.11.4</version>
+      <!-- Kafka Streams needs its own, newer Jackson. -->
+      <exclusions>
+        <exclusion><groupId>com.fasterxml.jackson.core</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>nz.ac.waikato.cms.moa</groupId>

@@ -8,6 +8,7 @@ from worker.clustering.changelog import APPEARANCE, SPLIT, Changelog
 from worker.clustering.clock import power_of_two
 from worker.clustering.state import AGE, RECORD, Floats, Model
 from worker.jit import hot_step, step
+from worker.jit.quads import copy_row
 
 SEARCH_EVERY = 4  # outliers
 _LEAST_GROUP = 12
@@ -25,10 +26,16 @@ _NEAR = 16.0  # radii; a group that is further from a cluster has nothing to do 
 def remember(model: Model, point: Floats) -> None:
     header = model.header[0]
     row = model.pool[header.pooled % POOL]
-    for feature in range(len(point)):
-        row[feature] = point[feature]
+    copy_row(point, row)
     row[RECORD], row[AGE] = header.seen, header.age
     header.pooled += 1
+
+
+@hot_step
+def is_busy(model: Model) -> bool:
+    """Whether outliers come faster than clusters' own tails would give them."""
+    header = model.header[0]
+    return bool(header.seen - model.pool[(header.pooled - SEARCH_EVERY) % POOL, RECORD] < 256)
 
 
 @step
@@ -62,7 +69,7 @@ def _is_only_noise(model: Model, work: Work, slot: int, count: int) -> bool:
     if not origins.is_background(model, slot):
         return False
     samples.standardize(model, work, count)
-    return valleys.best_line_cut(work, count, 2, _CLEAR_MOAT) < _CLEAR_MOAT
+    return valleys.best_line_cut(work, count, 2, _CLEAR_MOAT, work.points[0]) < _CLEAR_MOAT
 
 
 @step
@@ -102,7 +109,7 @@ def _narrow(model: Model, work: Work, count: int) -> int:
     """Cut a group until one cluster is left. Returns 0 while that is in doubt."""
     while count >= _LEAST_GROUP:
         samples.standardize(model, work, count)
-        best = valleys.best_line_cut(work, count, 8, _DOUBTFUL_CUT)
+        best = valleys.best_line_cut(work, count, 8, _DOUBTFUL_CUT, work.points[0])
         side = work.sides[0] < 0.0
         for seed in range(4):
             nats, ring = moats.first_moat(work, count, seed, 4 << seed, _CLEAR_CUT, LEAST_PART)
@@ -125,7 +132,7 @@ def _without_strays(model: Model, work: Work, count: int) -> int:
     samples.standardize(model, work, count)
     for index in range(count):
         work.sides[index] = -1.0
-    for feature in range(work.points.shape[1]):
+    for feature in range(work.features):
         deviation = 0.0
         for index in range(count):
             deviation += abs(work.points[index, feature]) / count
@@ -155,7 +162,7 @@ def _admit(model: Model, work: Work, log: Changelog, slot: int, maximum_cluster:
             header.count -= 1
             return True
     sleeper, to_sleeper = pairs.nearest(model, slot, candidate.active)
-    returns = to_sleeper < 3.0 + (model.vectors.shape[2] / candidate.taken) ** 0.5
+    returns = to_sleeper < 3.0 + (work.features / candidate.taken) ** 0.5
     waited = header.seen - samples.stamp(model, slot, candidate.taken - 1, RECORD)
     if not returns and waited < _LEAST_WAIT:
         return False

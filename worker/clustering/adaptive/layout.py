@@ -1,10 +1,12 @@
 """What the adaptive rules remember, and the space that they work in."""
 
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
 from worker.clustering.state import SHARED_VECTORS, STAMPS, Floats, Integers, Sizes
+from worker.jit.quads import zeros
 
 SAMPLE = 256
 POOL = 1024
@@ -25,6 +27,8 @@ SPREAD, GRAIN, LEAST_VARIANCE, PREVIOUS = range(4)
 class Work(NamedTuple):
     """Nothing here outlives one record."""
 
+    features: int
+    point: Floats  # the record at hand, padded
     rows: Floats  # remembered records, newest first
     origins: Integers  # where in the pool each came from
     points: Floats  # the same, in a standard scale
@@ -32,6 +36,7 @@ class Work(NamedTuple):
     sides: Floats  # their positions less the best cut's: its sign parts them
     counts: Floats  # (2, bin)
     vectors: Floats  # (row, feature)
+    phases: Floats  # a fixed random number for each feature
 
 
 def sizes(maximum_cluster: int) -> Sizes:
@@ -41,12 +46,17 @@ def sizes(maximum_cluster: int) -> Sizes:
 
 
 def new_work(features: int) -> Work:
+    random, phases = Random(0), zeros(features)
+    phases[:] = [random.uniform(0.5, 1.0) for _ in phases]
     return Work(
-        np.empty((POOL, features + STAMPS)),
+        features,
+        zeros(features),
+        zeros(POOL, features + STAMPS),
         np.empty(POOL, np.int64),
-        np.empty((POOL, features)),
-        np.empty(POOL),
-        np.empty(POOL),
-        np.empty((4, 256)),
-        np.empty((4, features)),
+        zeros(POOL, features),
+        zeros(POOL),
+        zeros(POOL),
+        zeros(4, 256),
+        zeros(4, features),
+        phases,
     )

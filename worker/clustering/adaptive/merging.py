@@ -35,13 +35,16 @@ def review(model: Model, work: Work, log: Changelog, slot: int) -> bool:
 @step
 def _oneness(model: Model, work: Work, first: int, second: int) -> float:
     """By how many of their latest records the middle is denser than it would be between two."""
-    distance, ratio = pairs.separation(model, first, second), pairs.wider_by(model, first, second)
+    distance = pairs.separation(model, first, second)
+    if distance > 4.0 + 1.5 * math.sqrt(work.features):
+        return -math.inf
+    ratio = pairs.wider_by(model, first, second)
     thinner = model.clusters[first].gap / model.clusters[second].gap
     ratio, thinner = (ratio, thinner) if ratio > 1.0 else (1 / ratio, 1 / thinner)
-    if distance**2 < 2.25 + 0.08 * model.vectors.shape[2]:
+    if distance**2 < 2.25 + 0.08 * work.features:
         return 12.0 if ratio < pairs.FAR_WIDER else -math.inf
     # A tight cluster may sit on a wide one's slope; but a wide and thin one is only a tail.
-    if distance > 4.0 + 1.5 * math.sqrt(model.vectors.shape[2]) or (ratio > 2.0 and thinner < 2.5):
+    if ratio > 2.0 and thinner < 2.5:
         return -math.inf
     count = samples.gather_pair(model, work, first, second, _RECENT)
     pairs.line_up(model, work, first, second, count)
@@ -60,4 +63,6 @@ def _have_a_valley(model: Model, work: Work, first: int, second: int) -> bool:
     if valleys.valley_on_line(work, count, _SOME_VALLEY)[0] > _SOME_VALLEY:
         return True
     samples.standardize(model, work, count)  # or they would only split again, another way
-    return valleys.best_line_cut(work, count, 4, 2 * _SOME_VALLEY) > 2 * _SOME_VALLEY
+    return (
+        valleys.best_line_cut(work, count, 4, 2 * _SOME_VALLEY, work.points[0]) > 2 * _SOME_VALLEY
+    )

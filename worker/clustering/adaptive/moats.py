@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from worker.clustering.adaptive import valleys
+from worker.clustering.adaptive import distances, valleys
 from worker.clustering.adaptive.layout import Work
 from worker.clustering.state import (
     Floats,
 )
-from worker.jit import hot_step, step
+from worker.jit import step
+from worker.jit.quads import as_quads, copy_row, fill
 
 _RINGS = 160  # around a ball, four to each doubling of the radius
 _RING_WIDTH = math.log(2) / 4
@@ -21,8 +22,7 @@ def first_moat(
 ) -> tuple[float, float]:
     """The innermost clear moat near a seed, or else the best: its evidence and its ring."""
     center = work.vectors[2]
-    for feature in range(len(center)):
-        center[feature] = work.points[seed, feature]
+    copy_row(work.points[seed], center)
     for _ in range(2):
         _climb(work, count, center, neighbours)
     _count_rings(work, count, center)
@@ -36,7 +36,7 @@ def first_moat(
         if core < 3 or core == within[ring - 1]:
             continue
         # Points may lie on a line or a sheet, so the ball's own tell how fast its volume grows.
-        dimensions = min((core + 4.0) / (depth + 3.0), len(center), 4.0)
+        dimensions = min((core + 4.0) / (depth + 3.0), work.features, 4.0)
         for width in (2, 4, 6, 10):
             if within[ring + width] > 1.25 * core:
                 break
@@ -66,8 +66,8 @@ def is_lumpy(work: Work, count: int) -> bool:
         at_middle = at_point = math.inf
         for index in range(count):
             if index != one and index != other:
-                at_middle = min(at_middle, _square_between(middle, work.points[index]))
-                at_point = min(at_point, _square_between(work.points[one], work.points[index]))
+                at_middle = min(at_middle, distances.plain(middle, work.points[index]))
+                at_point = min(at_point, distances.plain(work.points[one], work.points[index]))
         emptier += at_middle > at_point
     return emptier > 0.6 * trials
 
@@ -80,7 +80,7 @@ def _count_rings(work: Work, count: int, center: Floats) -> None:
         within[ring] = 0.0
     for index in range(count):
         # A double's exponent and first bit are twice its logarithm, near enough.
-        bits = np.float64(_square_between(work.points[index], center) + 1e-12).view(np.int64)
+        bits = np.float64(distances.plain(work.points[index], center) + 1e-12).view(np.int64)
         ring = min(int(bits >> 51) - 2 * (1023 - 41), _RINGS - 1)
         work.line[index] = ring
         within[ring] += 1.0
@@ -95,17 +95,10 @@ def _climb(work: Work, count: int, center: Floats, neighbours: int) -> None:
     within, ring = work.counts[0], 0
     while within[ring] < min(neighbours, count):
         ring += 1
-    for feature in range(len(center)):
-        center[feature] = 0.0
+    points, quads = as_quads(work.points), as_quads(center)
+    for at in range(len(quads)):
+        quads[at] = fill(0.0)
     for index in range(count):
         if work.line[index] <= ring:
-            for feature in range(len(center)):
-                center[feature] += work.points[index, feature] / within[ring]
-
-
-@hot_step
-def _square_between(one: Floats, other: Floats) -> float:
-    square = 0.0
-    for feature in range(len(one)):
-        square += (one[feature] - other[feature]) ** 2
-    return square
+            for at in range(len(quads)):
+                quads[at] += points[index, at] * (1.0 / within[ring])

@@ -2,6 +2,9 @@
 lately predicted best gives the center. The first assumes rest; the others are Holt's linear trend.
 """
 
+import math
+
+from worker.clustering.adaptive import distances
 from worker.clustering.adaptive.layout import (
     CHAIN_END,
     LAG,
@@ -13,10 +16,12 @@ from worker.clustering.adaptive.layout import (
 )
 from worker.clustering.state import CENTER, PRECISION, RECORD, Floats, Model
 from worker.jit import hot_step, step
+from worker.jit.quads import as_quads, copy_row, fill, total
 
 BLOCK = 4  # records between two updates
 _CHAIN = 7
 _GAINS = (0.0, 0.08, 0.22, 0.55)
+_TREND_GAINS = tuple(gain**2 / (2.0 - gain) for gain in _GAINS)
 _HANDICAP = 0.09  # a faster tracker must be clearly better
 
 
@@ -38,31 +43,29 @@ def start(model: Model, slot: int) -> None:
 @hot_step
 def update(model: Model, slot: int, resting_gain: float) -> None:
     """Take in the mean of the block that has just ended."""
-    cluster, vectors = model.clusters[slot], model.vectors[slot]
+    cluster, vectors = model.clusters[slot], as_quads(model.vectors[slot])
     mean, ahead = vectors[LAG], (BLOCK + 1) / 2  # from the block's middle to the next record
-    for feature in range(len(mean)):
-        middle = vectors[CENTER, feature] - ahead * vectors[VELOCITY, feature]
-        mean[feature] = middle + mean[feature] / BLOCK
-    best = 0
+    for at in range(len(mean)):
+        mean[at] = vectors[CENTER, at] - ahead * vectors[VELOCITY, at] + mean[at] / BLOCK
+    best, least = 0, math.inf
     for tracker in range(TRACKERS):
-        gain, error = max(_GAINS[tracker], min(BLOCK * resting_gain, 0.5)), 0.0
-        trend_gain = _GAINS[tracker] ** 2 / (2.0 - _GAINS[tracker])
+        gain, errors = max(_GAINS[tracker], min(BLOCK * resting_gain, 0.5)), fill(0.0)
         level, trend = vectors[LEVELS + tracker], vectors[TRENDS + tracker]
-        for feature in range(len(mean)):
-            miss = mean[feature] - (level[feature] + trend[feature])
-            level[feature] += trend[feature] + gain * miss
-            trend[feature] += trend_gain * miss
-            error += (miss * vectors[PRECISION, feature]) ** 2
-        cluster.errors[tracker] = 0.8 * cluster.errors[tracker] + error * (1 + _HANDICAP * tracker)
-        if cluster.errors[tracker] < cluster.errors[best]:
-            best = tracker
+        for at in range(len(mean)):
+            speed = trend[at]
+            miss = mean[at] - (level[at] + speed)
+            level[at] += speed + gain * miss
+            trend[at] = speed + _TREND_GAINS[tracker] * miss
+            miss *= vectors[PRECISION, at]
+            errors += miss * miss
+        error = 0.8 * cluster.errors[tracker] + total(errors) * (1 + _HANDICAP * tracker)
+        cluster.errors[tracker] = error
+        best, least = (tracker if error < least else best), min(error, least)
     cluster.tracker = best
-    for feature in range(len(mean)):
-        vectors[VELOCITY, feature] = vectors[TRENDS + best, feature] / BLOCK
-        vectors[CENTER, feature] = (
-            vectors[LEVELS + best, feature] + ahead * vectors[VELOCITY, feature]
-        )
-        mean[feature] = 0.0
+    for at in range(len(mean)):
+        vectors[VELOCITY, at] = velocity = vectors[TRENDS + best, at] / BLOCK
+        vectors[CENTER, at] = vectors[LEVELS + best, at] + ahead * velocity
+        mean[at] = fill(0.0)
 
 
 @hot_step
@@ -70,16 +73,14 @@ def pursue(model: Model, outlier: Floats) -> None:
     """Follow a cluster that outruns its gate: a chain of outliers leads away, at its own pace."""
     for slot in range(model.header[0].count):
         cluster, vectors = model.clusters[slot], model.vectors[slot]
-        end, distance = vectors[CHAIN_END if cluster.escapes else CENTER], 0.0
         if not cluster.active:
             continue
-        for feature in range(len(outlier)):
-            distance += ((outlier[feature] - end[feature]) * vectors[PRECISION, feature]) ** 2
+        end = vectors[CHAIN_END if cluster.escapes else CENTER]
+        distance = distances.scaled(outlier, end, vectors[PRECISION])
         scatter = cluster.median if cluster.escapes else 0.0  # the chain's end is no center
         if distance < cluster.core + scatter + 2.0 * min(cluster.core, 20.0):
             cluster.escapes += 1
-            for feature in range(len(outlier)):
-                vectors[CHAIN_END, feature] = outlier[feature]
+            copy_row(outlier, vectors[CHAIN_END])
             if cluster.escapes == _CHAIN:
                 _catch_up(model, slot)
 

@@ -15,7 +15,7 @@ from worker.jit import step
 @step
 def is_background(model: Model, slot: int) -> bool:
     """Noise is a thin, steady group that spreads around, or up to, a much tighter cluster."""
-    cluster, features = model.clusters[slot], model.vectors.shape[2]
+    cluster, features = model.clusters[slot], model.header[0].features
     if cluster.gap < (8.0 if cluster.active else 3.0) or _comes_in_runs(model, slot):
         return False
     reach = 3.5 * features + (4.0 if cluster.active else 20.0)
@@ -49,7 +49,8 @@ def is_fringe(model: Model, candidate: int, slot: int) -> bool:
     found, cluster = model.clusters[candidate], model.clusters[slot]
     if found.gap < 5.0 * cluster.gap:
         return False
-    for row in model.samples[candidate, : found.taken]:
+    for index in range(found.taken):
+        row = model.samples[candidate, index]
         if tracking.squared_distance(model, slot, row) < 1.2 * cluster.gate:
             return True
     return False
@@ -89,11 +90,10 @@ def left_a_trail(model: Model, work: Work, parent: int, child: int) -> bool:
 
 @step
 def _began_near(model: Model, slot: int, candidate: int) -> bool:
-    cluster, near = model.clusters[slot], 0
-    for row in model.samples[candidate, :5]:
-        near += tracking.squared_distance(model, slot, row) < cluster.gate + 2.0 * min(
-            cluster.gate, 30.0
-        )
+    gate, near = model.clusters[slot].gate, 0
+    for index in range(5):
+        distance = tracking.squared_distance(model, slot, model.samples[candidate, index])
+        near += distance < gate + 2.0 * min(gate, 30.0)
     return near >= 2
 
 

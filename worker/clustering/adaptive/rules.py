@@ -7,6 +7,7 @@ from worker.clustering.adaptive import (
     discovery,
     drift,
     evolution,
+    histograms,
     layout,
     merging,
     motion,
@@ -22,6 +23,7 @@ from worker.clustering.clock import Fading, make_fading
 from worker.clustering.parameters import AdaptiveParameters
 from worker.clustering.state import NO_ID, NO_SLOT, Floats, Integers, Model, Sizes
 from worker.jit import kernel, step
+from worker.jit.quads import pad_row
 
 
 class Rules(NamedTuple):
@@ -50,11 +52,11 @@ def process(
     log: Changelog,
 ) -> int:
     """Label and learn points until they end or the changelog is full. Returns how many."""
-    header, work = model.header[0], rules.work
+    header, work, point = model.header[0], rules.work, rules.work.point
     for index in range(len(points)):
         if is_full(model, log):
             return index
-        point = points[index]
+        pad_row(points[index], point)
         slot, distance = tracking.likeliest(model, point)
         if slot == NO_SLOT:
             labels[index], distances[index] = NO_ID, clusters.closest_active(model, point)[1]
@@ -74,10 +76,11 @@ def process(
             discovery.remember(model, point)
             motion.pursue(model, point)
             if header.pooled % discovery.SEARCH_EVERY == 0:
-                _measure_if_older(model, work, min(header.measured_at // 2, 512))
+                age = 512 if discovery.is_busy(model) else 4096
+                _measure_if_older(model, work, min(header.measured_at // 2, age))
                 discovery.search(model, work, log, rules.maximum_cluster)
         if header.seen % silence.REVIEW_EVERY == 0:
-            _measure_if_older(model, work, min(header.measured_at, 4096))
+            _measure_if_older(model, work, min(header.measured_at, 16_384))
             silence.review(model, work, log)
             silence.forget_oldest(model, rules.maximum_cluster)
         clock.tick(model, rules.fading, timestamps[index] if rules.fading.by_time else 0.0)
@@ -88,7 +91,8 @@ def process(
 @kernel
 def predict(model: Model, rules: Rules, points: Floats, labels: Integers) -> None:
     for index in range(len(points)):
-        slot, _ = tracking.likeliest(model, points[index])
+        pad_row(points[index], rules.work.point)
+        slot, _ = tracking.likeliest(model, rules.work.point)
         labels[index] = NO_ID if slot == NO_SLOT else model.clusters[slot].id
 
 
@@ -106,10 +110,10 @@ def _review(model: Model, work: Work, log: Changelog, slot: int, maximum_cluster
     """Each test has its own beat, in the cluster's records, and ends the review if it acts."""
     fresh = model.clusters[slot].fresh
     tracking.tune(model, slot)
-    splitting.fill_histograms(model, work, slot)
+    histograms.fill(model, work, slot)
     if fresh % merging.REVIEW_EVERY == 0 and merging.review(model, work, log, slot):
         return
-    if fresh % splitting.REVIEW_EVERY == 0:
+    if fresh % histograms.REVIEW_EVERY == 0:
         if origins.is_background(model, slot):
             evolution.dissolve(model, log, slot)
             return

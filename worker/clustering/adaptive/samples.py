@@ -6,16 +6,11 @@ from worker.clustering.adaptive import motion, tracking
 from worker.clustering.adaptive.layout import ANCHOR, AXIS, GRAIN, POOL, SAMPLE, VELOCITY, Work
 from worker.clustering.state import AGE, CENTER, RECORD, VARIANCE, Floats, Model
 from worker.jit import hot_step, step
+from worker.jit.quads import Quad, as_quads, copy_row, fill, floor, total
 
 CLAIMED = -1.0  # in a pool row's RECORD, once a cluster has it
 _LONGEST_CARRY = 128.0  # of a cluster's own records
 _FAR = 1e9
-
-
-@hot_step
-def copy_row(source: Floats, target: Floats) -> None:
-    for column in range(len(target)):
-        target[column] = source[column]
 
 
 @hot_step
@@ -32,15 +27,16 @@ def stamp(model: Model, slot: int, back: int, column: int) -> float:
 @hot_step
 def _place(model: Model, slot: int, back: int, target: Floats) -> None:
     """A sample row where it would be now, had it moved with its cluster."""
-    copy_row(model.samples[slot, _ring_place(model, slot, back)], target)
-    _carry(model, slot, target, 1.0)
+    _carry(model, slot, model.samples[slot, _ring_place(model, slot, back)], target, 1.0)
 
 
 @hot_step
-def _carry(model: Model, slot: int, row: Floats, direction: float) -> None:
+def _carry(model: Model, slot: int, row: Floats, target: Floats, direction: float) -> None:
     steps = min((model.header[0].seen - row[RECORD]) / model.clusters[slot].gap, _LONGEST_CARRY)
-    for feature in range(model.vectors.shape[2]):
-        row[feature] += direction * steps * model.vectors[slot, VELOCITY, feature]
+    old, new, velocity = as_quads(row), as_quads(target), as_quads(model.vectors[slot, VELOCITY])
+    new[len(new) - 1] = old[len(new) - 1]  # the stamps
+    for at in range(len(velocity)):
+        new[at] = old[at] + direction * steps * velocity[at]
 
 
 @step
@@ -93,43 +89,47 @@ def gather_pool(model: Model, work: Work, most: int, oldest: float) -> int:
 @step
 def rescale(model: Model, work: Work, count: int, center: Floats, precision: Floats) -> None:
     """Rows to points. A discrete value is spread over its grain, or each step would be a valley."""
-    for index in range(count):
-        row, point = work.rows[index], work.points[index]
-        for feature in range(len(point)):
-            offset = row[feature] - center[feature]
-            if model.scales[GRAIN, feature] > 0.0:
-                offset += model.scales[GRAIN, feature] * _jitter(int(row[RECORD]), feature)
-            point[feature] = min(max(offset * precision[feature], -_FAR), _FAR)
+    rows, points, phases = as_quads(work.rows), as_quads(work.points), as_quads(work.phases)
+    for at in range(len(phases)):
+        middle, scale = as_quads(center)[at], as_quads(precision)[at]
+        grain = as_quads(model.scales)[GRAIN, at]
+        is_discrete = total(grain) > 0.0
+        for index in range(count):
+            offset = rows[index, at] - middle
+            if is_discrete:
+                offset += grain * _jitter(int(work.rows[index, RECORD]), phases[at])
+            points[index, at] = min(max(offset * scale, -_FAR), _FAR)
 
 
-@step
-def _jitter(record: int, feature: int) -> float:
+@hot_step
+def _jitter(record: int, phases: Quad) -> Quad:
     """Even between -0.5 and 0.5, and a function of its arguments alone."""
-    bits = (record * 7919 + feature * 104729) & 0x7FFFFFFF
-    for _ in range(2):
-        bits = ((bits ^ bits >> 15) * 0x2C1B3C6D) & 0x7FFFFFFF
-    return (bits ^ bits >> 15) / 2.0**31 - 0.5
+    bits = record * 0x2C1B3C6D & 0x7FFFFFFF
+    turns = phases * float((bits ^ bits >> 15) * 0x297A2D39 & 0x7FFFFFFF)
+    return turns - floor(turns) - 0.5
 
 
 @step
-def moments(rows: Floats, mean: Floats, variance: Floats) -> None:
-    for feature in range(len(mean)):
-        mean[feature] = variance[feature] = 0.0
-    for row in rows:
-        for feature in range(len(mean)):  # from the first row, so that a constant stays exact
-            mean[feature] += row[feature] - rows[0, feature]
-    for feature in range(len(mean)):
-        mean[feature] = rows[0, feature] + mean[feature] / len(rows)
-    for row in rows:
-        for feature in range(len(mean)):
-            variance[feature] += (row[feature] - mean[feature]) ** 2 * (1 / len(rows))
+def moments(rows: Floats, features: int, mean: Floats, variance: Floats) -> None:
+    quads = as_quads(rows)
+    for at in range(len(as_quads(mean))):
+        first, sums, squares = quads[0, at], fill(0.0), fill(0.0)
+        for index in range(len(rows)):
+            offset = quads[index, at] - first  # so that a constant stays exact, and little cancels
+            sums += offset
+            squares += offset * offset
+        shift = sums / len(rows)
+        as_quads(mean)[at] = first + shift
+        as_quads(variance)[at] = max(squares / len(rows) - shift * shift, 0.0)
+    for padding in range(features, len(mean)):
+        mean[padding] = variance[padding] = 0.0
 
 
 @step
 def standardize(model: Model, work: Work, count: int) -> None:
     """Rows to points with a mean of 0 and a variance of 1."""
     mean, scale = work.vectors[0], work.vectors[1]
-    moments(work.rows[:count], mean, scale)
+    moments(work.rows[:count], work.features, mean, scale)
     for feature in range(len(mean)):
         variance = scale[feature] + model.scales[GRAIN, feature] ** 2 / 12
         scale[feature] = 1.0 / math.sqrt(variance) if variance > 1e-300 else 0.0
@@ -153,7 +153,7 @@ def form(model: Model, slot: int, rows: Floats, like: int) -> None:
     """Give a slot the rows' shape, and the motion of `like`. Its id and weight are the caller's."""
     cluster, vectors, sample = model.clusters[slot], model.vectors[slot], model.samples[slot]
     count, varying = min(len(rows), SAMPLE), 0.0
-    moments(rows[:count], vectors[CENTER], vectors[VARIANCE])
+    moments(rows[:count], model.header[0].features, vectors[CENTER], vectors[VARIANCE])
     gap = max((rows[0, RECORD] - rows[count - 1, RECORD]) / (count - 1), 1.0)
     pace = gap / max(model.clusters[like].gap, 1.0)
     for feature in range(vectors.shape[1]):
@@ -162,13 +162,12 @@ def form(model: Model, slot: int, rows: Floats, like: int) -> None:
         varying += vectors[VARIANCE, feature] > 0.0
     cluster.taken, cluster.fresh, cluster.alert, cluster.gap = count, 0, 64, gap
     for back in range(count):
-        copy_row(rows[back], sample[count - 1 - back])
-        _carry(model, slot, sample[count - 1 - back], -1.0)
+        _carry(model, slot, rows[back], sample[count - 1 - back], -1.0)
     for histogram in model.bins[slot]:
         for index in range(len(histogram)):
             histogram[index] = 0.0
     cluster.median, cluster.high = varying * 0.9, varying + 2.2 * math.sqrt(varying)
-    cluster.surprise = cluster.radius_gain = cluster.clearance = 0.0
+    cluster.surprise = cluster.radius_gain = cluster.clearance = cluster.stretch = 0.0
     cluster.merge_votes = cluster.change_votes = cluster.escapes = 0
     motion.start(model, slot)
     tracking.refresh(model, slot)

@@ -13,6 +13,7 @@ from worker.clustering.adaptive.layout import (
 )
 from worker.clustering.state import Floats, Model
 from worker.jit import hot_step, step
+from worker.jit.quads import Quads, as_quads, copy_row, fill, total
 
 _GLIMPSE_EVERY = 8
 _FROM_POOL = 64
@@ -21,10 +22,12 @@ _FROM_POOL = 64
 @hot_step
 def is_repeat(model: Model, point: Floats) -> bool:
     """A reading that is sent again is no new evidence. A long run of them is, slowly."""
-    header, same = model.header[0], model.header[0].seen > 0
-    for feature in range(len(point)):
-        same &= point[feature] == model.scales[PREVIOUS, feature]
-        model.scales[PREVIOUS, feature] = point[feature]
+    header, quads, previous = model.header[0], as_quads(point), as_quads(model.scales[PREVIOUS])
+    changes = fill(0.0)
+    for at in range(len(quads)):
+        changes += abs(quads[at] - previous[at])
+        previous[at] = quads[at]
+    same = header.seen > 0 and total(changes) == 0.0
     header.repeats = header.repeats + 1 if same else 0
     return bool(header.repeats > 0 and (header.repeats < 128 or header.repeats % 8 != 0))
 
@@ -34,8 +37,7 @@ def glimpse(model: Model, point: Floats) -> None:
     header = model.header[0]
     # An irregular beat, which no cycle in the stream can keep in step with.
     if header.glimpsed < GLIMPSES or (header.seen * 40503 >> 13) % _GLIMPSE_EVERY == 0:
-        for feature in range(len(point)):
-            model.glimpses[header.glimpsed % GLIMPSES, feature] = point[feature]
+        copy_row(point, model.glimpses[header.glimpsed % GLIMPSES])
         header.glimpsed += 1
 
 
@@ -46,13 +48,19 @@ def measure(model: Model, work: Work) -> None:
     header.measured_at = header.seen
     glimpsed = min(header.glimpsed, GLIMPSES)
     pooled = min(header.pooled, _FROM_POOL) if header.seen > 8 * GLIMPSES else 0
-    values = work.line[: glimpsed + pooled]
-    for feature in range(model.scales.shape[1]):
-        for index in range(glimpsed):
-            values[index] = model.glimpses[index, feature]
-        for index in range(pooled):
-            values[glimpsed + index] = model.pool[(header.pooled - 1 - index) % POOL, feature]
-        _sort(values)
+    values, four = work.line[: glimpsed + pooled], as_quads(work.sides)[: glimpsed + pooled]
+    for feature in range(work.features, model.scales.shape[1]):
+        model.scales[LEAST_VARIANCE, feature] = math.inf  # so the padding's precision is 0
+    for feature in range(work.features):
+        if feature % 4 == 0:
+            for index in range(glimpsed):
+                four[index] = as_quads(model.glimpses)[index, feature // 4]
+            for index in range(pooled):
+                place = (header.pooled - 1 - index) % POOL
+                four[glimpsed + index] = as_quads(model.pool)[place, feature // 4]
+            _sort(four)
+        for index in range(len(values)):
+            values[index] = work.sides[4 * index + feature % 4]
         grain, commonest = _grain(values)
         spread = _spread(values)
         if spread > 0.0:  # a feature that is constant for now says nothing new
@@ -64,14 +72,21 @@ def measure(model: Model, work: Work) -> None:
 
 
 @step
-def _sort(values: Floats) -> None:
-    for gap in (57, 23, 10, 4, 1):  # Shell's, since a kernel cannot allocate
-        for index in range(gap, len(values)):
-            value, place = values[index], index
-            while place >= gap and values[place - gap] > value:
-                values[place] = values[place - gap]
-                place -= gap
-            values[place] = value
+def _sort(quads: Quads) -> None:
+    """Four features at once, by Batcher's merge exchange, whose steps ignore the values."""
+    top = 1
+    while 2 * top < len(quads):
+        top *= 2
+    bit = top
+    while bit:
+        span, start, gap = top, 0, bit
+        while gap:
+            for run in range(start, len(quads) - gap, 2 * bit):
+                for low in range(run, min(run + bit, len(quads) - gap)):
+                    one, other = quads[low], quads[low + gap]
+                    quads[low], quads[low + gap] = min(one, other), max(one, other)
+            span, start, gap = span // 2, bit, span - bit
+        bit //= 2
 
 
 @step
@@ -102,5 +117,5 @@ def _spread(ordered: Floats) -> float:
         below = median - ordered[low] if low >= 0 else math.inf
         above = ordered[high] - median if high < len(ordered) else math.inf
         spread = min(below, above)
-        low, high = (low - 1, high) if below < above else (low, high + 1)
+        low, high = low - (below < above), high + (below >= above)
     return spread

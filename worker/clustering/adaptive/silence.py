@@ -51,7 +51,7 @@ def _ran_into(model: Model, slot: int, other: int) -> bool:
         return False
     one, target = model.vectors[slot], model.vectors[other]
     distance = closing = speed = 0.0
-    for feature in range(one.shape[1]):
+    for feature in range(model.header[0].features):
         variance = (one[PRECISION, feature] ** -2 + target[PRECISION, feature] ** -2) / 2
         gap = target[CENTER, feature] - one[CENTER, feature]
         distance += gap * gap / variance
@@ -59,7 +59,7 @@ def _ran_into(model: Model, slot: int, other: int) -> bool:
         speed += one[VELOCITY, feature] ** 2 / variance
     steps = min(max(closing / speed, -32.0), 64.0) if speed > 0.0 else 0.0
     closest = distance - 2 * steps * closing + steps * steps * speed
-    return bool(closest < 20.0 + 0.3 * one.shape[1])
+    return bool(closest < 20.0 + 0.3 * model.header[0].features)
 
 
 @step

@@ -2,16 +2,13 @@
 
 import math
 
-from worker.clustering.adaptive import moats, samples, valleys
-from worker.clustering.adaptive.layout import AXIS, BINS, SAMPLE, VELOCITY, Work
-from worker.clustering.adaptive.tracking import TUNE_EVERY
+from worker.clustering.adaptive import histograms, moats, samples, tracking, valleys
+from worker.clustering.adaptive.histograms import REVIEW_EVERY
+from worker.clustering.adaptive.layout import AXIS, SAMPLE, VELOCITY, Work
 from worker.clustering.state import CENTER, PRECISION, Model
 from worker.jit import step
 
-REVIEW_EVERY = 64
 LEAST_PART = 8
-_FADE_EVERY = 128
-_HISTOGRAM_MEMORY = 3000  # of the cluster's own records
 
 
 @step
@@ -23,13 +20,12 @@ def find(model: Model, work: Work, slot: int) -> int:
     """
     fresh, alert = model.clusters[slot].fresh, model.clusters[slot].alert
     parted = _find_in_histograms(model, work, slot) if fresh % REVIEW_EVERY == 0 else 0
+    beat = 4 * REVIEW_EVERY if tracking.is_calm(model, slot) else REVIEW_EVERY
     if fresh <= alert:
         windows = (48, 0) if fresh % 32 else (80, 0) if fresh % 64 else (80, 160)
-    elif fresh % REVIEW_EVERY == 0:
-        windows = (96, 0)
     else:
-        return 0
-    if fresh % (128 if fresh < 512 else 512) == 64:
+        windows = (96 if fresh % beat == 0 else 0, 0)
+    if fresh % (128 if fresh < 512 else 8 * beat) == 64:
         windows = (windows[0], SAMPLE)
     for window in windows:
         if window and not parted:
@@ -55,7 +51,7 @@ def _find_in_sample(model: Model, work: Work, slot: int, most: int) -> int:
         and _parts(model, work, slot, samples.gather_in_place(model, work, slot, most))
         and _mixing(work, count) == 1.0
     ):
-        for feature in range(model.vectors.shape[2]):
+        for feature in range(work.features):
             model.vectors[slot, VELOCITY, feature] = 0.0
         return count
     return 0
@@ -68,7 +64,8 @@ def _parts(model: Model, work: Work, slot: int, count: int) -> bool:
     # Radii that have grown are evidence of their own.
     needed = _needed_evidence(cluster.taken) - 4.0 * (cluster.size - cluster.anchor_size > 0.2)
     directions = 8 if count > 160 else 2
-    nats = valleys.best_line_cut(work, count, directions, needed * (0.6 if count <= 96 else 1.0))
+    least, axis = needed * (0.6 if count <= 96 else 1.0), model.vectors[slot, AXIS]
+    nats = valleys.best_line_cut(work, count, directions, least, axis)
     if nats < needed and count > 160:
         nats, ring = moats.first_moat(work, count, 0, 8, needed, LEAST_PART)
         valleys.mark_sides(work, count, ring)
@@ -81,42 +78,24 @@ def _parts(model: Model, work: Work, slot: int, count: int) -> bool:
 def _find_in_histograms(model: Model, work: Work, slot: int) -> int:
     """A long memory shows valleys that are too shallow for the sample."""
     cluster, vectors, bins = model.clusters[slot], model.vectors[slot], model.bins[slot]
-    features, turn = vectors.shape[1], cluster.fresh // REVIEW_EVERY
-    histogram = features if turn % 2 else turn // 2 % features
+    on_axis = cluster.fresh // REVIEW_EVERY % 2
+    histogram = work.features if on_axis else histograms.due_feature(work, cluster.fresh)
     # Faded counts vary less than plain ones, so they say more.
     needed = _needed_evidence(cluster.taken) / (
-        1.0 + min(cluster.fresh / _HISTOGRAM_MEMORY, 1.0) / 2
+        1.0 + min(cluster.fresh / histograms.MEMORY, 1.0) / 2
     )
     nats, cut = valleys.best_valley(bins[histogram], work, needed)
     if nats < needed:
         return 0
     count = samples.gather(model, work, slot, SAMPLE)
     samples.rescale(model, work, count, vectors[CENTER], vectors[PRECISION])
-    if histogram == features:
+    if on_axis:
         valleys.project(work, count, vectors[AXIS])
     else:
         for index in range(count):
             work.line[index] = work.points[index, histogram]
     valleys.mark_sides(work, count, cut)
     return count if _mixing(work, count) > 0.5 else 0
-
-
-@step
-def fill_histograms(model: Model, work: Work, slot: int) -> None:
-    """One for each feature and one along the axis, in radii: so they follow the cluster."""
-    cluster, vectors, bins = model.clusters[slot], model.vectors[slot], model.bins[slot]
-    count = samples.gather(model, work, slot, TUNE_EVERY)
-    samples.rescale(model, work, count, vectors[CENTER], vectors[PRECISION])
-    valleys.turn_to_widest(work, count, vectors[AXIS], min(cluster.fresh / 32, 12.0))
-    for histogram in range(len(bins)):
-        if cluster.fresh % _FADE_EVERY == 0:
-            for index in range(BINS):
-                bins[histogram, index] *= 1.0 - _FADE_EVERY / _HISTOGRAM_MEMORY
-        for row in range(count):
-            on_axis = histogram == vectors.shape[1]
-            index = valleys.bin_of(work.line[row] if on_axis else work.points[row, histogram])
-            if index >= 0:
-                bins[histogram, index] += 1.0
 
 
 @step

@@ -6,11 +6,15 @@ there were as high as beside it.
 
 import math
 
+import numpy as np
+
 from worker.clustering.adaptive.layout import BINS, Work
 from worker.clustering.state import Floats
 from worker.jit import hot_step, step
+from worker.jit.quads import as_quads, copy_row, fill, total
 
 REACH = 4.0  # histograms span this many standard deviations to each side
+_STARTED = 1e-6  # an axis along which the points vary less is no start
 _SHALLOWEST = 0.85  # a valley's density against its lower peak's
 
 
@@ -23,9 +27,10 @@ def evidence(peak: float, gap: float, gap_to_peak: float) -> float:
 
 
 @hot_step
-def bin_of(position: float) -> int:
-    """-1 beyond the reach: an edge bin that gathered the tail would look like a peak."""
-    return int((position + REACH) * (BINS / (2 * REACH))) if abs(position) < REACH - 1e-9 else -1
+def tally(bins: Floats, position: float) -> None:
+    """Not beyond the reach: an edge bin that gathered the tail would look like a peak."""
+    if abs(position) < REACH - 1e-9:
+        bins[np.uint64(int((position + REACH) * (BINS / (2 * REACH))))] += 1.0
 
 
 @step
@@ -90,28 +95,26 @@ def best_valley(bins: Floats, work: Work, least: float) -> tuple[float, float]:
 
 @step
 def project(work: Work, count: int, direction: Floats) -> None:
+    points, quads = as_quads(work.points), as_quads(direction)
     for index in range(count):
-        position = 0.0
-        for feature in range(len(direction)):
-            position += work.points[index, feature] * direction[feature]
-        work.line[index] = position
+        sums = points[index, 0] * quads[0]
+        for at in range(1, len(quads)):
+            sums += points[index, at] * quads[at]
+        work.line[index] = total(sums)
 
 
 @step
 def valley_on_line(work: Work, count: int, least: float) -> tuple[float, float]:
-    mean = variance = 0.0
-    for position in work.line[:count]:
-        mean += position
-    mean /= count
-    for position in work.line[:count]:
-        variance += (position - mean) ** 2
-    bins, deviation = work.counts[0], math.sqrt(variance / count)
+    first, bins = work.line[0], work.counts[0]
+    sums = squares = 0.0
+    for index in range(count):
+        sums += work.line[index] - first
+        squares += (work.line[index] - first) ** 2
+    mean, deviation = first + sums / count, math.sqrt(squares / count - (sums / count) ** 2)
     for index in range(BINS):
         bins[index] = 0.0
-    for position in work.line[:count]:
-        index = bin_of((position - mean) / deviation)
-        if index >= 0:
-            bins[index] += 1.0
+    for index in range(count):
+        tally(bins, (work.line[index] - mean) * (1.0 / deviation))
     nats, position = best_valley(bins, work, least)
     return nats, mean + position * deviation
 
@@ -126,54 +129,63 @@ def mark_sides(work: Work, count: int, cut: float) -> None:
 def turn_to_widest(work: Work, count: int, axis: Floats, memory: float) -> None:
     """One step of power iteration."""
     project(work, count, axis)
-    pull, variance, length = work.vectors[3], 0.0, 0.0
-    for feature in range(len(axis)):
-        pull[feature] = memory * count * axis[feature]
+    points, quads, squares = as_quads(work.points), as_quads(axis), fill(0.0)
+    variance = 0.0
     for index in range(count):
         variance += work.line[index] ** 2
-        for feature in range(len(axis)):
-            pull[feature] += work.line[index] * work.points[index, feature]
-    if variance < 1e-6:  # no start yet
-        for feature in range(len(axis)):
-            pull[feature] = work.points[0, feature] - work.points[count - 1, feature]
-    for value in pull:
-        length += value * value
-    for feature in range(len(axis)):
-        axis[feature] = pull[feature] / math.sqrt(length) if length > 0.0 else 0.0
+        if variance >= _STARTED:
+            break
+    for at in range(len(quads)):
+        even, odd = (
+            memory * count * quads[at],
+            fill(0.0),
+        )  # neither waits for the other
+        for index in range(1, count, 2):
+            even += work.line[index - 1] * points[index - 1, at]
+            odd += work.line[index] * points[index, at]
+        quads[at] = even + odd if variance >= _STARTED else points[0, at] - points[count - 1, at]
+        squares += quads[at] * quads[at]
+    length = math.sqrt(total(squares))
+    for at in range(len(quads)):
+        quads[at] *= 1.0 / length if length > 0.0 else 0.0
 
 
 @step
 def _most_bimodal_feature(work: Work, count: int) -> int:
     """Kurtosis less squared skewness is least, at 1, for two sharp peaks of any weights."""
-    second, third, fourth = work.vectors[0], work.vectors[1], work.vectors[3]
-    for feature in range(len(second)):
-        second[feature] = third[feature] = fourth[feature] = 0.0
-    for point in work.points[:count]:
-        for feature in range(len(second)):
-            square = point[feature] ** 2
-            second[feature] += square
-            third[feature] += square * point[feature]
-            fourth[feature] += square * square
+    points, flatness = as_quads(work.points), work.vectors[3]
+    for at in range(points.shape[1]):
+        second = third = fourth = fill(0.0)
+        for index in range(count):
+            square = points[index, at] * points[index, at]
+            second += square
+            third += square * points[index, at]
+            fourth += square * square
+        as_quads(flatness)[at] = (fourth - third * third / second) / (second * second)
     best, least = 0, math.inf
-    for feature in range(len(second)):
-        index = (fourth[feature] - third[feature] ** 2 / second[feature]) / second[feature] ** 2
-        if index < least:
-            best, least = feature, index
+    for feature in range(work.features):
+        if flatness[feature] < least:
+            best, least = feature, flatness[feature]
     return best
 
 
 @step
-def best_line_cut(work: Work, count: int, tries: int, least: float) -> float:
-    """Mark the sides of the clearest valley among standardized points. Returns its evidence."""
+def best_line_cut(work: Work, count: int, tries: int, least: float, wide: Floats) -> float:
+    """Mark the sides of the clearest valley among standardized points. Returns its evidence.
+
+    The second try is along the widest direction, for which `wide` is a guess.
+    """
     direction, best = work.vectors[2], 0.0
-    for attempt in range(tries if len(direction) > 1 else 1):
+    for attempt in range(tries if work.features > 1 else 1):
         feature = _most_bimodal_feature(work, count) if attempt == 0 else -1
         for each in range(len(direction)):
             # Later tries join two of the points, which are often in different clusters.
             chord = work.points[0, each] - work.points[attempt % count, each]
             direction[each] = (each == feature) if attempt == 0 else chord
-        for _ in range(min(len(direction), 5) if attempt == 1 else 0):
-            turn_to_widest(work, count, direction, 0.0)
+        if attempt == 1:
+            copy_row(wide, direction)
+            for _ in range(2):
+                turn_to_widest(work, count, direction, 0.0)
         project(work, count, direction)
         nats, cut = valley_on_line(work, count, max(least, best))
         if nats > best:

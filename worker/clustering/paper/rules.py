@@ -26,6 +26,7 @@ from worker.clustering.state import (
     Sizes,
 )
 from worker.jit import hot_step, kernel, step
+from worker.jit.quads import pad_row, zeros
 
 _CHI_SQUARED = 3.84  # the 5% level at one degree of freedom
 _CLEAR_GROWTH = 1.5
@@ -38,6 +39,7 @@ class Rules(NamedTuple):
     remove_threshold: float
     merge_threshold: float
     active_threshold: float
+    point: Floats  # the record at hand, padded
 
 
 def make_rules(parameters: PaperParameters, features: int) -> Rules:
@@ -48,6 +50,7 @@ def make_rules(parameters: PaperParameters, features: int) -> Rules:
         parameters.remove_threshold,
         parameters.merge_threshold,
         parameters.active_threshold,
+        zeros(features),
     )
 
 
@@ -70,10 +73,11 @@ def process(
     for index in range(len(points)):
         if is_full(model, log):
             return index
-        slot, distances[index] = _find_closest_cluster(model, rules, points[index])
+        pad_row(points[index], rules.point)
+        slot, distances[index] = _find_closest_cluster(model, rules)
         labels[index] = NO_ID if slot == NO_SLOT else model.clusters[slot].id
-        if clusters.is_learnable(points[index]):
-            _learn(model, log, slot, points[index])
+        if clusters.is_learnable(rules.point):
+            _learn(model, log, slot, rules.point)
         _fading_all(model, rules, log)
         _check_split(model, log)
         _merge_overlap_cluster(model, rules, log)
@@ -86,13 +90,14 @@ def process(
 @kernel
 def predict(model: Model, rules: Rules, points: Floats, labels: Integers) -> None:
     for index in range(len(points)):
-        slot, _ = _find_closest_cluster(model, rules, points[index])
+        pad_row(points[index], rules.point)
+        slot, _ = _find_closest_cluster(model, rules)
         labels[index] = NO_ID if slot == NO_SLOT else model.clusters[slot].id
 
 
 @hot_step
-def _find_closest_cluster(model: Model, rules: Rules, point: Floats) -> tuple[int, float]:
-    slot, distance = clusters.closest_active(model, point)
+def _find_closest_cluster(model: Model, rules: Rules) -> tuple[int, float]:
+    slot, distance = clusters.closest_active(model, rules.point)
     return (slot if distance < rules.radius_factor else NO_SLOT), distance
 
 
@@ -110,7 +115,7 @@ def _learn(model: Model, log: Changelog, slot: int, point: Floats) -> None:
 def _has_clearly_changed(model: Model, slot: int) -> bool:
     """The paper names self-evolution but has no test for it."""
     vectors, size = model.vectors[slot], model.clusters[slot].size
-    features, moved, old_size = vectors.shape[1], 0.0, 0.0
+    features, moved, old_size = model.header[0].features, 0.0, 0.0
     for feature in range(features):
         gap = abs(vectors[CENTER, feature] - vectors[ANNOUNCED_CENTER, feature])
         moved += gap * vectors[PRECISION, feature]
@@ -169,9 +174,9 @@ def _split(model: Model, log: Changelog, slot: int, feature: int, cut: float) ->
 def _cluster_distance(model: Model, first: int, second: int) -> float:
     """Eq. 11: the mean distance per feature between two centers, in the input's units."""
     vectors, distance = model.vectors, 0.0
-    for feature in range(vectors.shape[2]):
+    for feature in range(model.header[0].features):
         distance += abs(vectors[first, CENTER, feature] - vectors[second, CENTER, feature])
-    return float(distance / vectors.shape[2])
+    return float(distance / model.header[0].features)
 
 
 @hot_step

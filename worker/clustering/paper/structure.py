@@ -26,7 +26,7 @@ def rescale_histograms(model: Model) -> None:
 def refresh(model: Model, slot: int) -> None:
     """Bring what derives from a cluster's moments up to date."""
     cluster, vectors = model.clusters[slot], model.vectors[slot]
-    features, size = vectors.shape[1], 0.0
+    features, size = model.header[0].features, 0.0
     for feature in range(features):
         size += math.sqrt(vectors[VARIANCE, feature])
     cluster.size = size / features
@@ -43,7 +43,7 @@ def create(model: Model, point: Floats) -> int:
     slot = clusters.blank(model)
     cluster, vectors = model.clusters[slot], model.vectors[slot]
     cluster.weight = model.header[0].unit
-    for feature in range(len(point)):
+    for feature in range(model.header[0].features):
         vectors[CENTER, feature] = vectors[LOW, feature] = vectors[HIGH, feature] = point[feature]
         model.bins[slot, feature, 0] = cluster.weight
     refresh(model, slot)
@@ -55,7 +55,7 @@ def add(model: Model, slot: int, point: Floats) -> None:
     cluster, vectors, unit = model.clusters[slot], model.vectors[slot], model.header[0].unit
     cluster.weight += unit
     share = unit / cluster.weight
-    for feature in range(len(point)):
+    for feature in range(model.header[0].features):
         value = point[feature]
         _blend(vectors, feature, value, 0.0, share)
         if not vectors[LOW, feature] <= value <= vectors[HIGH, feature]:
@@ -71,7 +71,7 @@ def absorb(model: Model, slot: int, other: int) -> None:
     vectors, others = model.vectors[slot], model.vectors[other]
     model.clusters[slot].weight += model.clusters[other].weight
     share = model.clusters[other].weight / model.clusters[slot].weight
-    for feature in range(vectors.shape[1]):
+    for feature in range(model.header[0].features):
         _blend(vectors, feature, others[CENTER, feature], others[VARIANCE, feature], share)
         old = (others[LOW, feature], others[HIGH, feature])
         _widen(model, slot, feature, old[0], old[1])
