@@ -5,12 +5,13 @@ RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
     && rm -r /source \
     && useradd --uid 10001 --create-home estream
 
+# Code for the plainest processor runs on all of them, and gives the same results.
+ENV NUMBA_CPU_NAME=generic NUMBA_CACHE_DIR=/var/cache/estream
+RUN estream demo > /dev/null && estream demo --set model.rules=paper > /dev/null \
+    && chown -R estream $NUMBA_CACHE_DIR
+
 USER 10001
 WORKDIR /home/estream
-# The demo runs every kernel, which leaves them compiled in the user's cache. Compiled code
-# is reused only on the same kind of processor; elsewhere the first start compiles again.
-RUN estream demo > /dev/null
-
 ENV ESTREAM_METRICS__HOST=0.0.0.0 ESTREAM_METRICS__PORT=9464
 EXPOSE 9464
 ENTRYPOINT ["estream"]

@@ -13,12 +13,8 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "--target", installed, source], check=True)
     shutil.rmtree(source)
-    # Compiling again would take a minute. Numba reuses its cache for files of the same age.
-    for original in [*ROOT.glob("worker/**/*.py"), *ROOT.glob("worker/**/*.nb[ci]")]:
-        copy = installed / original.relative_to(ROOT)
-        if original.suffix == ".py":
-            shutil.copystat(original, copy)
-        elif copy.parent.is_dir():
+    for original in ROOT.glob("worker/**/*.nb[ci]"):  # compiling again would take half a minute
+        if (copy := installed / original.relative_to(ROOT)).parent.is_dir():
             shutil.copy(original, copy)
     environment = os.environ | {"PYTHONPATH": str(installed)}
 

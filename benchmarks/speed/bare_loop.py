@@ -21,14 +21,19 @@ def copy(brokers: str, source: str, target: str, count: int) -> None:
     gc.disable()
     position = 0
     while position < count:
-        messages = consumer.consume(50_000, 0.05)
-        if any(map(Message.error, messages)):
-            messages = [message for message in messages if not message.error()]
-        if not messages:
+        values, keys = [], []
+        for _ in range(50):  # handfuls stay in the processor's cache
+            messages = consumer.consume(1000, 0.05)
+            if any(map(Message.error, messages)):
+                messages = [message for message in messages if not message.error()]
+            if not messages:
+                break
+            position = messages[-1].offset() + 1
+            values += map(Message.value, messages)
+            keys += map(Message.key, messages)
+        if not values:
             continue
-        position = messages[-1].offset() + 1
         producer.begin_transaction()
-        values, keys = map(Message.value, messages), map(Message.key, messages)
         deque(map(producer.produce, repeat(target), values, keys, repeat(0)), maxlen=0)
         offsets = [TopicPartition(source, 0, position)]
         producer.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata(), 30)

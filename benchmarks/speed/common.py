@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -64,15 +63,13 @@ def river() -> list[str]:
 
 def print_rates(title: str, rates: dict[str, list[float]], scores: dict[str, float]) -> None:
     """The first side is this project's. A ratio is the rounds' median, with their range."""
-    own = np.array(next(iter(rates.values())))
+    own = next(iter(rates.values()))
     print(f"\n{title}")
     for side, values in rates.items():
         score = f"ARI {scores[side]:.2f}" if side in scores else ""
-        print(
-            f"  {side:24} {np.median(values):12,.0f}  {_spread(own / values):24} {score}",
-            flush=True,
-        )
+        ratio = "" if own is values else _spread(np.divide(own, values))
+        print(f"  {side:24} {np.median(values):12,.0f}  {ratio:28} {score}", flush=True)
 
 
-def _spread(ratios: Sequence[float] | Floats) -> str:
+def _spread(ratios: Floats) -> str:
     return f"{np.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"

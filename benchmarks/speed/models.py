@@ -13,10 +13,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.speed.common import blobs, java, print_rates, radius_of, river
 from worker import EStream
 from worker.clustering.state import Floats, Integers
-from worker.experiments.scores import windowed_ari
+from worker.experiments.scores import WINDOW, windowed_ari
 
 SHAPES = ((2, 5), (20, 5), (2, 25), (54, 7))
-REAL = ("kdd99", "noaa_weather", "powersupply", "outdoor")
 _BATCH = 1000
 
 Timed = tuple[float, Integers]  # CPU-seconds, and the labels
@@ -69,6 +68,7 @@ SIDES: dict[str, tuple[Callable[[Floats, Integers], Timed], int]] = {
 def compare(title: str, points: Floats, truth: Integers, rounds: int) -> dict[str, float]:
     rates: dict[str, list[float]] = {side: [] for side in SIDES}
     scores = {}
+    estream(points[:_BATCH], truth), minibatch(points[:_BATCH], truth)  # to warm them
     for _ in range(rounds):
         for side, (run, most) in SIDES.items():
             seconds, labels = run(points[:most], truth[:most])
@@ -78,14 +78,18 @@ def compare(title: str, points: Floats, truth: Integers, rounds: int) -> dict[st
     return scores
 
 
-def main(data: Path, rounds: int) -> None:
-    estream(*blobs(2000, 2, 2)), minibatch(*blobs(2000, 2, 2))
+def on_blobs(rounds: int) -> None:
     for features, clusters in SHAPES:
         title = f"The model, {features} features and {clusters} clusters"
         scores = compare(title, *blobs(500_000, features, clusters), rounds)
         assert min(scores.values()) > 0.5, "a side that clusters wrongly does not count"
-    for path in (data / "streams" / f"{name}.csv.gz" for name in REAL if data.is_dir()):
-        cells = np.loadtxt(path, object, delimiter=",", skiprows=1)
+
+
+def on_streams(data: Path, rounds: int) -> None:
+    for path in sorted(data.glob("*.csv*")):
+        cells = np.loadtxt(path, object, delimiter=",", skiprows=1, max_rows=50_000)
+        if len(cells) < 2 * WINDOW:
+            continue
         points, truth = cells[:, :-1].astype(float), np.unique(cells[:, -1], return_inverse=True)[1]
         scaled = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-12)
         compare(f"The model, {path.name}, as z-scores", scaled, truth, rounds)

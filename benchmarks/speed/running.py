@@ -8,7 +8,7 @@ from threading import Thread
 
 import numpy as np
 
-from benchmarks.measuring import memory_of
+from benchmarks.speed.measuring import memory_of
 from benchmarks.speed.common import blobs
 from benchmarks.speed.workers import fill
 from tests.site import ESTREAM
@@ -28,6 +28,7 @@ def latency(brokers: str) -> None:
     """From a record's timestamp until a reader of committed records has its assignment."""
     cluster = Cluster(KafkaSettings(brokers=brokers))
     topic, delays = cluster.create(f"speed-{uuid.uuid4().hex[:8]}", 1, {}), []
+    decode = builtin_schema("assignment").decode
     command = [*ESTREAM, "run", "--brokers", brokers, "--topic", topic.name]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as worker:
         next(line for line in worker.stderr if "partition restored" in line)
@@ -35,13 +36,11 @@ def latency(brokers: str) -> None:
         Thread(target=publish, args=(cluster.settings, topic, schedule)).start()
         with closing(make_consumer(cluster.settings, topic.name)) as consumer:
             seen = 0
-            for messages in read(consumer, f"{topic.name}-estream.assignments", {0: 0}):
-                now, seen = time.time() * 1000, seen + len(messages)
-                sample = messages[::10] if seen > RATE * WARMING_SECONDS else []
-                delays += [
-                    now - builtin_schema("assignment").decode(m.value())["timestamp"]
-                    for m in sample
-                ]
+            for batches in read(consumer, f"{topic.name}-estream.assignments", {0: 0}):
+                values = batches[0].values if batches else []
+                now, seen = time.time() * 1000, seen + len(values)
+                sample = values[::10] if seen > RATE * WARMING_SECONDS else []
+                delays += [now - each["timestamp"] for each in map(decode, sample)]
                 if seen == RATE * SECONDS:
                     break
         worker.terminate()
@@ -50,7 +49,11 @@ def latency(brokers: str) -> None:
 
 
 def memory(brokers: str) -> None:
-    topic = fill(Cluster(KafkaSettings(brokers=brokers)), blobs(5_000_000, 2, 5)[0], times=10)
-    samples = memory_of("run", "--brokers", brokers, "--topic", topic, "--until-end")
-    peaks = [f"{part.max():.0f}" for part in np.array_split(np.array(samples), 5)]
-    print(f"\nPeak MB in each fifth of a backlog of 50,000,000 records: {', '.join(peaks)}")
+    cluster = Cluster(KafkaSettings(brokers=brokers))
+    print("\nPeak MB in each fifth of a backlog")
+    for records, features, partitions in ((50_000_000, 2, 1), (5_000_000, 20, 64)):
+        points = blobs(1_000_000, features, 5)[0]
+        topic = fill(cluster, points, records // len(points), partitions)
+        samples = memory_of("run", "--brokers", brokers, "--topic", topic, "--until-end")
+        peaks = ", ".join(f"{part.max():.0f}" for part in np.array_split(np.array(samples), 5))
+        print(f"  {records:,} records, {features} features, {partitions} partitions: {peaks}")

@@ -82,15 +82,16 @@ class Arena:
         """A fast wrong answer must not win: each record must be there once."""
         found, last, end = 0, [], count // WINDOW * WINDOW
         with closing(make_consumer(self.cluster.settings, topic)) as consumer:
-            for messages in read(consumer, topic, {0: 0}, self.cluster.log_ends(topic, [0])):
-                wanted = messages[max(end - WINDOW - found, 0) : max(end - found, 0)]
-                last, found = last + [each.value() for each in wanted], found + len(messages)
+            for batches in read(consumer, topic, {0: 0}, self.cluster.log_ends(topic, [0])):
+                for batch in batches.values():
+                    last += batch.values[max(end - WINDOW - found, 0) : max(end - found, 0)]
+                    found += len(batch)
         assert found == count, f"{topic} has {found} records, not {count}"
         return last
 
 
-def fill(cluster: Cluster, points: Floats, times: int = 1) -> str:
-    topic = cluster.create(f"speed-{uuid.uuid4().hex[:8]}", 1, {})
+def fill(cluster: Cluster, points: Floats, times: int = 1, partitions: int = 1) -> str:
+    topic = cluster.create(f"speed-{uuid.uuid4().hex[:8]}", partitions, {})
     publish(cluster.settings, topic, map(Rows, np.array_split(points, 50) * times))
     return topic.name
 
@@ -101,7 +102,7 @@ def _children_seconds() -> float:
 
 
 def main(brokers: str, rounds: int) -> None:
-    java(), river()
+    java(), river(), subprocess.run([*ESTREAM, "demo"], check=True, capture_output=True)
     for features in (2, 20):
         arena = Arena(brokers, features)
         results = [{side: arena.rate(side) for side in arena.sides} for _ in range(rounds)]

@@ -75,6 +75,29 @@ def test_a_cold_start_finds_thirty_clusters(features):
     assert sorted(labels) == [cluster.id for cluster in model.clusters]
 
 
+@pytest.mark.parametrize("features", [2, 5, 50])
+def test_a_cluster_that_has_long_been_calm_still_splits_promptly(features):
+    delays = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        points, way = rng.normal(size=(12_000, features)), rng.normal(size=features)
+        start = 9000 + 53 * seed
+        apart = np.clip(np.arange(len(points)) - start, 0, 1000) / 100  # in radii
+        points += np.outer(apart * rng.choice([-0.5, 0.5], len(points)), way / np.linalg.norm(way))
+        (index,) = [at for kind, at in after(EStream().process(points), 2000) if kind == "split"]
+        delays.append(index - start)
+    assert max(delays) < 860  # they are far enough apart from about 600
+
+
+@pytest.mark.parametrize("feature", [0, 23, 39])
+def test_a_shallow_valley_is_found_in_any_of_many_features(feature):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(40_000, 40))
+    points[:, feature] += rng.choice([-1.7, 1.7], len(points))
+    split = next(event for event in EStream().process(points).events if event.kind == "split")
+    assert np.argmax(abs(split.after[0].center - split.after[1].center)) == feature
+
+
 def test_units_change_nothing():
     points = eight_intervals().points
     wanted, found = (EStream().process(p) for p in (points, points * [1e6, 1e-3] + [-5e7, 40]))

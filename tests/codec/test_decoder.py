@@ -31,6 +31,14 @@ NUMBERS = {
 PRIMITIVES = NUMBERS | {"null": st.none(), "string": st.text(), "bytes": st.binary()}
 
 
+def explain(decoder, message, widths):
+    return decoder.explain(decoder.decode([message], np.zeros(1, int), widths), 0, message)
+
+
+def widths_of(decoder, message):
+    return decoder.first_widths(decoder.decode([message], np.zeros(1, int), ()), np.arange(1))[1]
+
+
 def record(name, **fields):
     return {
         "type": "record",
@@ -185,7 +193,7 @@ def test_a_recursive_schema_is_read_to_a_stated_depth():
     decoder = Decoder(parse_schema(record("Node", next=["null", "Node"], x="int")), Fields(("x",)))
     chain = {depth: long(1) * depth + long(0) + long(5) * depth + long(9) for depth in (200, 300)}
     assert read(decoder, list(chain.values()), (1,)) == [([9], None), None]
-    assert decoder.explain(chain[300], (1,)).reason == "too_deep"
+    assert explain(decoder, chain[300], (1,)).reason == "too_deep"
 
 
 @pytest.mark.parametrize("text", ["-12345.67", "0.01", "-0.01", "1.28", "-1.28", "0"])
@@ -218,7 +226,7 @@ def test_decimals_and_times_are_scaled(text):
 )
 def test_a_reject_has_its_reason(message, reason, detail):
     assert read(POINTS, [message], (2,)) == [None]
-    reject = POINTS.explain(message, (2,))
+    reject = explain(POINTS, message, (2,))
     assert reject.reason == reason
     assert detail in reject.detail
 
@@ -227,7 +235,7 @@ def test_a_null_on_the_way_to_a_feature_rejects_the_record():
     schema = record("R", after=["null", record("Row", x=["null", "double", "string"])])
     decoder = Decoder(parse_schema(schema), Fields(("after.x",)))
     for after in (None, {"x": None}, {"x": "text"}):
-        assert decoder.explain(avro(schema, {"after": after}), (1,)).reason == "null_feature"
+        assert explain(decoder, avro(schema, {"after": after}), (1,)).reason == "null_feature"
 
 
 def test_a_wrong_path_lists_the_numeric_fields(shared_data):
@@ -278,11 +286,11 @@ def test_paths_pick_items_of_arrays():
         ("readings[2].volts", "grid[1]", "readings.at", "grid.0.1"), id="readings[1].at"
     )
     decoder, whole, short = Decoder(METER, fields), meter([5, None, 7]), meter([5, 6])
-    widths = decoder.widths_of(whole)
+    widths = widths_of(decoder, whole)
     assert read(decoder, [whole, short], widths) == [([7, 3, 4, 10, 11, 12, 2], "11"), None]
     assert decoder.names(widths)[:3] == ["readings[2].volts", "grid[1][0]", "grid[1][1]"]
-    assert decoder.widths_of(short) == ()
-    assert "readings[2].volts is beyond the end" in decoder.explain(short, widths).detail
+    assert widths_of(decoder, short) == ()
+    assert "readings[2].volts is beyond the end" in explain(decoder, short, widths).detail
     with pytest.raises(FixSettingsError, match="one value twice"):
         Decoder(METER, Fields(("grid", "grid[0][0]")))
 
@@ -334,7 +342,7 @@ def test_a_huge_decimal_id_is_rejected():
     decoder = Decoder(parse_schema(record("R", x="int", id=PRICE)), Fields(("x",), "id"))
     message = long(1) + avro("bytes", b"\1" * 450_000)
     assert read(decoder, [message], (1,)) == [None]
-    assert decoder.explain(message, (1,)).reason == "id_too_long"
+    assert explain(decoder, message, (1,)).reason == "id_too_long"
 
 
 def test_a_writer_gets_the_readers_defaults_and_cannot_stop_the_worker():

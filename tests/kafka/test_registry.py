@@ -3,6 +3,8 @@
 import io
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import fastavro
 import numpy as np
@@ -16,6 +18,7 @@ from tests.site import avro, estream, in_process, wait_until
 from tests.streams import restless
 from worker import EStream
 from worker.codec import registry as client
+from worker.codec.schemas import builtin_schema
 
 POINTS = restless(0, 1200)
 OLD = record("Reading", x="double", old_y="double")
@@ -207,3 +210,15 @@ def test_public_schemas_work_from_a_topic(site, registry, shared_data, name, wit
     np.testing.assert_array_equal(
         np.array([each["distance"] for each in assignments], float), distances
     )
+
+
+def test_workers_that_register_a_new_subject_together_all_get_its_id(site, registry):
+    def register(number):
+        own = client.Registry(registry.url, {})
+        together.wait()
+        return own.register(f"{site.topic}-{number // 4}", builtin_schema("event"))
+
+    together = Barrier(4)
+    with ThreadPoolExecutor(4) as pool:
+        prefixes = list(pool.map(register, range(40)))
+    assert all(len(set(prefixes[at : at + 4])) == 1 for at in range(0, 40, 4))

@@ -27,10 +27,9 @@ def demo(
     from worker.experiments.demo import Demo
 
     show = Demo(settings, embedded=brokers is None)
-    prepare(show.job)
     if "level" not in settings.log.model_fields_set:
         configure_logs("warning")  # the events are the show
     print("The paper's stream: 8,000 points in eight intervals.", file=sys.stderr)
     display = Display("events")
-    for messages in show.events(stop):
-        display.show(messages)
+    for batches in show.events(stop, prepare):
+        display.show(batches)

@@ -1,17 +1,16 @@
 """Output records for people (a table on a terminal) and for programs (JSON lines in a pipe)."""
 
 import base64
-import json
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from confluent_kafka import Message
+from pydantic_core import to_json
 
 from worker.cli.terminal import printable
 from worker.codec.schemas import builtin_schema
 from worker.errors import FixInputError
-from worker.kafka.messages import headers_of
+from worker.pipeline.batches import Batch, Headers
 from worker.pipeline.dead_letters import HEADER_PREFIX
 
 Row = dict[str, Any]
@@ -21,22 +20,31 @@ _SHOWN_FEATURES = 4
 
 class Display:
     def __init__(self, output: str) -> None:
+        self._output = output
         self._read, self._columns = _OUTPUTS[output]
         self._is_terminal = sys.stdout.isatty()
         if self._is_terminal:
             print(self._line({name: name.upper() for name in self._columns}))
 
-    def show(self, messages: Iterable[Message]) -> None:
-        render = self._line if self._is_terminal else json.dumps
-        sys.stdout.writelines(render(self._row(message)) + "\n" for message in messages)
+    def show(self, batches: dict[int, Batch]) -> None:
+        for number, batch in batches.items():
+            rows = self._rows(number, batch)
+            if self._is_terminal:
+                sys.stdout.writelines(self._line(row) + "\n" for row in rows)
+            else:
+                sys.stdout.writelines(
+                    to_json(row, ensure_ascii=True).decode() + "\n" for row in rows
+                )
         sys.stdout.flush()
 
-    def _row(self, message: Message) -> Row:
-        try:
-            return self._read(message)
-        except (ValueError, EOFError, IndexError) as error:
-            place = f"{message.topic()}, partition {message.partition()}, offset {message.offset()}"
-            raise FixInputError(f"cannot read {place}: {error}") from None
+    def _rows(self, number: int, batch: Batch) -> Iterator[Row]:
+        records = zip(batch.keys, batch.values, batch.headers(), strict=True)
+        for row, (key, value, headers) in enumerate(records):
+            try:
+                yield self._read(key, value or b"", headers or [])
+            except (ValueError, EOFError, IndexError) as error:
+                place = f"{self._output}, partition {number}, offset {batch.offsets[row]}"
+                raise FixInputError(f"cannot read {place}: {error}") from None
 
     def _line(self, row: Row) -> str:
         return "  ".join(
@@ -64,33 +72,30 @@ def _text(data: bytes | None) -> str | None:
     return None if data is None else data.decode(errors="backslashreplace")
 
 
-def _assignment(message: Message) -> Row:
-    return {
-        **builtin_schema("assignment").decode(message.value() or b""),
-        "key": _text(message.key()),
-    }
+def _assignment(key: bytes | None, value: bytes, _: Headers) -> Row:
+    row: Row = builtin_schema("assignment").decode(value)
+    row["key"] = _text(key)
+    return row
 
 
-def _event(message: Message) -> Row:
-    return dict(builtin_schema("event").decode(message.value() or b""))
+def _event(_: bytes | None, value: bytes, __: Headers) -> Row:
+    return dict(builtin_schema("event").decode(value))
 
 
-def _dead_letter(message: Message) -> Row:
-    headers = headers_of(message) or []
+def _dead_letter(key: bytes | None, value: bytes, headers: Headers) -> Row:
     # A letter that was sent again, and rejected again, has its earlier notes too.
     starts = [at for at, (name, _) in enumerate(headers) if name == HEADER_PREFIX + "topic"]
     row: Row = {
-        name.removeprefix(HEADER_PREFIX): _text(value)
-        for name, value in headers[max(starts, default=0) :]
+        name.removeprefix(HEADER_PREFIX): _text(note)
+        for name, note in headers[max(starts, default=0) :]
         if name.startswith(HEADER_PREFIX)
     }
     numbers = {name: int(row[name]) for name in ("partition", "offset", "timestamp") if name in row}
-    value = base64.b64encode(message.value() or b"").decode()
-    return row | numbers | {"key": _text(message.key()), "value": value}
+    return row | numbers | {"key": _text(key), "value": base64.b64encode(value).decode()}
 
 
 _ORIGIN = {"partition": 9, "offset": 10}
-_OUTPUTS: dict[str, tuple[Callable[[Message], Row], dict[str, int]]] = {
+_OUTPUTS: dict[str, tuple[Callable[[bytes | None, bytes, Headers], Row], dict[str, int]]] = {
     "assignments": (
         _assignment,
         _ORIGIN | {"cluster_id": 10, "distance": 9, "model": 14, "record_id": 0},

@@ -34,9 +34,8 @@ def compiling() -> Iterator[None]:
     """Explains the wait, if there is one."""
     import structlog
 
-    notice = Timer(
-        2.0, structlog.get_logger().info, ["compiling, for half a minute; later starts skip this"]
-    )
+    text = "compiling, for half a minute; later starts skip this"
+    notice = Timer(3.0, structlog.get_logger().warning, [text])
     notice.start()
     try:
         yield

@@ -45,7 +45,7 @@ def tail(
     display = Display(output)
     with closing(make_consumer(settings.kafka, settings.name)) as consumer:
         bounded = ends and read(consumer, topic_name, starts, ends)
-        for messages in bounded or follow(cluster, consumer, topic_name, starts):
-            display.show(messages)
+        for batches in bounded or follow(cluster, consumer, topic_name, starts):
+            display.show(batches)
             if stop.is_set():
                 break

@@ -39,6 +39,8 @@ class Decoded(NamedTuple):
     faults: Integers  # scan.VALID, or what is wrong
     tags: Integers  # for `Decoder.texts`
     culprits: Integers  # the feature path at fault
+    widths: Integers  # (message, feature path): those found
+    wanted: Widths
 
 
 class Reject(NamedTuple):
@@ -79,7 +81,7 @@ class Decoder:
 
     def decode(self, messages: Sequence[bytes], timestamps: Integers, widths: Widths) -> Decoded:
         """Empty `widths` match no message."""
-        decoded = Decoded(*self._scan(messages, timestamps.copy(), widths)[:7])
+        decoded = Decoded(*self._run(*_joined(messages), timestamps.copy(), widths)[:8], widths)
         if not self._plan.tag_types or (decoded.tags[:, TAGS.index("id"), 0] == NO_TAG).all():
             return decoded
         # A union may give some ids in the compiled pass, and others only as tags.
@@ -109,23 +111,23 @@ class Decoder:
         places[decoded.faults != scan.VALID, 0] = NO_TAG
         return spell_out(b"".join(messages), places, self._plan.tag_types)
 
-    def widths_of(self, message: bytes) -> Widths:
-        """The widths that would make a message valid, or () where none would."""
-        fault, _, widths = self._examine(message, ())
-        fits = 0 < sum(widths) <= MAX_FEATURES and self._dimensions in (None, sum(widths))
-        return widths if fault == scan.WRONG_WIDTH and fits and not self._absent(widths) else ()
+    def first_widths(self, unmatched: Decoded, rows: Integers) -> tuple[int, Widths]:
+        """Among rows decoded with no widths: the first that some would make valid, and those."""
+        for row in rows[unmatched.faults[rows] == scan.WRONG_WIDTH].tolist():
+            widths = tuple(unmatched.widths[row].tolist())
+            fits = 0 < sum(widths) <= MAX_FEATURES and self._dimensions in (None, sum(widths))
+            if fits and not self._absent(widths):
+                return row, widths
+        return 0, ()
 
     def names(self, widths: Widths) -> list[str]:
         return feature_names(self._paths, widths, self._plan.arrays)
 
-    def explain(
-        self, message: bytes, widths: Widths, fault: int = scan.WRONG_WIDTH, culprit: int = 0
-    ) -> Reject:
-        """Why `decode` rejected a message. Its fault and culprit mostly spare a second scan."""
-        if fault == scan.WRONG_WIDTH:
-            fault, culprit, found = self._examine(message, widths)
+    def explain(self, decoded: Decoded, row: int, message: bytes) -> Reject:
+        """Why `decode` rejected a message."""
+        culprit, widths = decoded.culprits.item(row), decoded.wanted
         path = self._paths[culprit]
-        match fault:
+        match decoded.faults.item(row):
             case scan.NOT_AVRO:
                 return Reject("not_avro", "not Avro of the input's schema" + self._hint(message))
             case scan.UNKNOWN_SCHEMA if self._registry and schema_id(message) != NOT_FRAMED:
@@ -147,6 +149,7 @@ class Decoder:
                     "id_too_long",
                     f"the id, label or group is longer than {scan.MAX_ID_BYTES} bytes",
                 )
+        found = decoded.widths[row].tolist()
         if absent := self._absent(found):
             detail = f"{absent[0]} is beyond the end of its array"
         elif widths:
@@ -155,7 +158,7 @@ class Decoder:
             detail = f"{sum(found)} features, not {self._dimensions or f'1 to {MAX_FEATURES}'}"
         return Reject("wrong_dimensions", detail)
 
-    def _absent(self, widths: Widths) -> list[str]:
+    def _absent(self, widths: Sequence[int]) -> list[str]:
         singles = (number for number in range(len(widths)) if number not in self._plan.arrays)
         return [self._paths[number] for number in singles if not widths[number]]
 
@@ -167,13 +170,6 @@ class Decoder:
         if message.startswith(b"\0\0\0") and not self._registry:
             return " (it looks framed for a schema registry; see --registry)"
         return ""
-
-    def _examine(self, message: bytes, widths: Widths) -> tuple[int, int, Widths]:
-        target = self._scan([message], np.zeros(1, np.int64), widths)
-        return int(target.faults[0]), int(target.culprits[0]), tuple(target.widths.tolist())
-
-    def _scan(self, messages: Sequence[bytes], timestamps: Integers, widths: Widths) -> scan.Target:
-        return self._run(*_joined(messages), timestamps, widths)
 
     def _run(
         self,
@@ -195,7 +191,7 @@ class Decoder:
             faults=np.empty(count, np.int64),
             tags=np.full((count, len(TAGS) if self._plan.tag_types else 0, 3), NO_TAG),
             culprits=np.zeros(count, np.int64),
-            widths=np.empty(len(self._paths), np.int64),
+            widths=np.empty((count, len(self._paths)), np.int64),
             stack=np.empty((scan.MAX_DEPTH, 3), np.int64),
         )
         ids, which = np.unique(

@@ -1,8 +1,8 @@
 """Arrays to Avro messages, for the two schemas that are written once per record."""
 
+import io
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -73,8 +73,7 @@ def make_texts(strings: Sequence[str | None]) -> Texts:
 
 
 def cut(out: Bytes, bounds: Integers) -> list[bytes]:
-    joined = out[: bounds[-1]].tobytes()
-    return [joined[start:end] for start, end in pairwise(bounds.tolist())]
+    return list(map(io.BytesIO(out[: bounds[-1]].data).read, np.diff(bounds).tolist()))
 
 
 @kernel

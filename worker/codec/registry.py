@@ -6,6 +6,7 @@ import uuid
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from threading import Thread
 from typing import Any
 from urllib.parse import unquote
@@ -82,7 +83,11 @@ class Registry:
     def register(self, subject: str, schema: Schema) -> bytes:
         """The prefix for its records."""
         new = self._library.Schema(json.dumps(schema.definition), "AVRO")
-        id: int = self._ask(lambda: self._client.register_schema(subject, new), refusals=(409, 422))
+        request = partial(self._client.register_schema, subject, new)
+        try:
+            id: int = self._ask(request, refusals=(409, 422))
+        except FixSettingsError:  # as Apicurio answers workers that create a subject together
+            id = self._ask(request, refusals=(409, 422))
         return b"\0" + id.to_bytes(4)
 
     def _unsettled(self, ids: Collection[int]) -> list[int]:

@@ -39,7 +39,7 @@ class Target(NamedTuple):
     faults: Integers
     tags: Integers  # (record, tag, 3): the instruction's address, and the value's start and end
     culprits: Integers  # the feature path at fault
-    widths: Integers  # how many values each path gave in the latest record
+    widths: Integers  # (record, path): how many values it gave
     stack: Integers  # (depth, 3): a return address, or items left, last position and item's index
 
 
@@ -49,13 +49,16 @@ def scan(source: Source, target: Target) -> None:
     for record in range(len(source.bounds) - 1):
         target.id_spans[record, 0], target.id_spans[record, 1] = NO_ID, id_end
         target.faults[record] = VALID
-        for feature in range(len(target.widths)):
-            target.widths[feature] = 0
+        for feature in range(target.widths.shape[1]):
+            target.widths[record, feature] = 0
         fault = _run(source, target, record)
         if fault != VALID:  # broken bytes explain any other fault
             target.faults[record] = fault
-        for feature in range(len(target.widths)):
-            if target.widths[feature] != source.columns[feature + 1] - source.columns[feature]:
+        for feature in range(target.widths.shape[1]):
+            if (
+                target.widths[record, feature]
+                != source.columns[feature + 1] - source.columns[feature]
+            ):
                 _blame(target, record, WRONG_WIDTH, feature)
         id_end = target.id_spans[record, 1]
 
@@ -228,8 +231,8 @@ def _number(data: Bytes, start: int, end: int, instruction: Any, whole: int) -> 
 
 @hot_step
 def _put(source: Source, target: Target, record: int, feature: int, value: float) -> None:
-    column = source.columns[feature] + target.widths[feature]
-    target.widths[feature] += 1
+    column = source.columns[feature] + target.widths[record, feature]
+    target.widths[record, feature] += 1
     if column < source.columns[feature + 1]:
         target.points[record, column] = value
     if not math.isfinite(value):

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -102,14 +101,15 @@ def _decode(
     prepared = with_registry(lambda: decoder.prepare(messages, batch.headers))
     while len(left):
         values = [prepared[row] for row in left.tolist()]
-        widths = next(filter(None, map(decoder.widths_of, values)), ())
+        unmatched = decoder.decode(values, batch.timestamps[left], ())
+        _, widths = decoder.first_widths(unmatched, np.arange(len(left)))
         decoded = decoder.decode(values, batch.timestamps[left], widths)
         labels, groups = (decoder.texts(role, values, decoded) for role in ("label", "group"))
         places = batch.offsets[left], np.full(len(left), partition)
         part = _labelled(decoded.points, labels, groups, decoded.timestamps, *places)
         valid, again = decoded.faults == VALID, (decoded.faults == WRONG_WIDTH) & bool(widths)
-        rejects = compress(values, ~valid & ~again)
-        skipped.update(decoder.explain(value, widths).reason for value in rejects)
+        rejects = np.flatnonzero(~valid & ~again).tolist()
+        skipped.update(decoder.explain(decoded, row, values[row]).reason for row in rejects)
         skipped["unlabelled"] += int(valid.sum()) - len(part.rows)
         if len(part.rows):
             yield widths, part

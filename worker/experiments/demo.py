@@ -1,12 +1,12 @@
 """The paper's stream through the real loop, on an embedded broker or a real one."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from threading import Event
 
-from confluent_kafka import Message, Producer
+from confluent_kafka import Producer
 
 from worker.experiments.scenarios import eight_intervals
 from worker.kafka.application import OUTPUTS, Application, output_topic, set_up
@@ -15,6 +15,7 @@ from worker.kafka.cluster import Cluster, Topic
 from worker.kafka.loop import Worker
 from worker.kafka.publishing import destination, publish
 from worker.kafka.reader import read
+from worker.pipeline.batches import Batch
 from worker.pipeline.job import Job
 from worker.settings import (
     InputSettings,
@@ -36,31 +37,37 @@ class Demo:
             "scope": ScopeSettings(),
         }
         self._settings, self._embedded = settings.model_copy(update=own), embedded
-        self.job = Job(self._settings)
+        self._job, self._rows = Job(self._settings), eight_intervals().rows()
 
-    def events(self, stop: Event) -> Iterator[list[Message]]:
+    def events(self, stop: Event, prepare: Callable[[Job], None]) -> Iterator[dict[int, Batch]]:
         """The event topic's records, as the worker commits them."""
         stage = self._on_embedded_broker if self._embedded else self._on_real_broker
         with (
             stage() as (cluster, application),
-            closing(Worker(cluster, application, self.job)) as worker,
+            closing(Worker(cluster, application, self._job)) as worker,
             closing(make_consumer(cluster.settings, application.name)) as consumer,
         ):
+            # Meanwhile the broker takes 3 s to admit the worker. The embedded one chooses the
+            # partition count itself, so all but the first stay empty.
+            publish(cluster.settings, replace(application.input, partitions=1), [self._rows])
+            prepare(self._job)
             arrivals, shown = read(consumer, application.topic("events"), {0: 0}), 0
             while not stop.is_set():
                 worker.step()
-                messages = next(arrivals)
-                shown += len(messages)
-                yield messages
+                batches = next(arrivals)
+                shown += sum(map(len, batches.values()))
+                yield batches
                 if worker.is_at_end() and shown >= worker.committed["events"]:
                     return
 
     @contextmanager
     def _on_real_broker(self) -> Iterator[tuple[Cluster, Application]]:
         cluster = Cluster(self._settings.kafka)
-        source = destination(cluster, self._settings.topic, 1)
-        publish(cluster.settings, source, [eight_intervals().rows()])
-        yield cluster, set_up(cluster, self._settings, self.job)
+        destination(cluster, self._settings.topic, 1)
+        yield (
+            cluster,
+            replace(set_up(cluster, self._settings, self._job), ends={0: len(self._rows)}),
+        )
 
     @contextmanager
     def _on_embedded_broker(self) -> Iterator[tuple[Cluster, Application]]:
@@ -74,9 +81,7 @@ class Demo:
             cluster.require(output_topic(name, output))
         source = cluster.require(name)
         starts = dict.fromkeys(range(source.partitions), 0)
-        # It chooses the partition count itself, so all but the first stay empty.
-        end = publish(cluster.settings, replace(source, partitions=1), [eight_intervals().rows()])
-        yield cluster, Application(name, source, starts, starts | {0: end})
+        yield cluster, Application(name, source, starts, starts | {0: len(self._rows)})
 
 
 class _Embedded(Cluster):

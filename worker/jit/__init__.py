@@ -1,15 +1,13 @@
-"""How this project compiles with numba: no fastmath, no allocation, and a cache that stays true."""
+"""How this project compiles with numba: no fastmath, and no allocation."""
 
-import hashlib
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from worker.jit.caching import cached
 from worker.jit.linking import WholeProgram
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,22 +34,10 @@ def numbered(count: int) -> list[int]:
 
 def kernel(function: Function) -> Function:
     """Compile an entry point from Python. Its steps must live in its own subpackage."""
-    # Numba names a cache file after the function, and notices edits to that one file only.
-    function.__qualname__ += "_" + _digest(function.__module__.split(".")[1])
-    compiled = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
-        compiled.enable_caching()
-    return cast(Function, compiled)
+    return cast(Function, cached(numba.njit(**_OPTIONS), function))
 
 
 def direct(compiled: Any, *arguments: Any) -> Any:
     """The kernel for arguments of just these types, without the microseconds that it takes to
     look at them. The caller must keep to them: nothing checks."""
     return compiled.compile(tuple(map(numba.typeof, arguments)))
-
-
-def _digest(subpackage: str) -> str:
-    here = Path(__file__).parent
-    paths = sorted([*here.glob("*.py"), *(here.parent / subpackage).rglob("*.py")])
-    sources = b"".join(path.read_bytes() for path in paths)
-    return hashlib.sha256(sources + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[:12]

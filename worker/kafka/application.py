@@ -2,15 +2,14 @@
 
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any
 
 import structlog
-from confluent_kafka import Message
 
 from worker.errors import WAY_OUT, FixSettingsError
-from worker.kafka.clients import make_consumer, make_transactional_producer
+from worker.kafka.clients import make_reader, make_transactional_producer
 from worker.kafka.cluster import Cluster, Offsets, Topic
 from worker.kafka.reader import read
+from worker.pipeline.batches import Record
 from worker.pipeline.job import Job
 from worker.pipeline.state import CHECKPOINT_KEY, Checkpoint, load_checkpoint
 from worker.settings import Settings
@@ -90,25 +89,27 @@ def set_up(cluster: Cluster, settings: Settings, job: Job) -> Application:
 
 def latest_checkpoints(cluster: Cluster, name: str) -> list[Checkpoint]:
     """A transaction's last record is its checkpoint, so the end of each partition will do."""
-    messages = last_messages(cluster, name, "state").values()
-    values = [each.value() for each in messages if each.key() == CHECKPOINT_KEY]
-    return [load_checkpoint(value)[0] for value in values if value]
+    records = last_records(cluster, name, "state").values()
+    return [
+        load_checkpoint(value)[0] for key, value, _ in records if value and key == CHECKPOINT_KEY
+    ]
 
 
-def last_messages(
+def last_records(
     cluster: Cluster, name: str, output: str, ends: Offsets | None = None
-) -> dict[Any, Message]:
+) -> dict[int, Record]:
     """Each partition's latest committed one, however many aborted ones follow it."""
     if not (topic := cluster.find(output_topic(name, output))):
         return {}
     ends = ends or cluster.offsets(topic.name, range(topic.partitions), "latest")
     firsts, reach = cluster.offsets(topic.name, ends, "earliest"), _LOOK_BACK
-    found: dict[Any, Message] = {}
-    with closing(make_consumer(cluster.settings, name)) as consumer:
+    found: dict[int, Record] = {}
+    with closing(make_reader(cluster.settings, name)) as consumer:
         while ends := {n: end for n, end in ends.items() if end > firsts[n] and n not in found}:
             starts = {number: max(firsts[number], end - reach) for number, end in ends.items()}
-            for messages in read(consumer, topic.name, starts, ends):
-                found |= {each.partition(): each for each in messages}
+            for batches in read(consumer, topic.name, starts, ends):
+                for number, batch in batches.items():
+                    found[number] = Record(batch.keys[-1], batch.values[-1], batch.headers()[-1])
             ends, reach = starts, 16 * reach
     return found
 

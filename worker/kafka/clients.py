@@ -26,6 +26,8 @@ _CONSUMER_TUNING = {
     "fetch.queue.backoff.ms": 5,  # the default, a second, starves a fast consumer
     "fetch.wait.max.ms": 100,
 }
+# From all of a broker's partitions together. Unpacked, small records take 20 times as much memory.
+_FETCH_BYTES = 2**20
 _PRODUCER_TUNING = {
     "partitioner": "murmur2_random",  # as in Java
     "compression.type": "lz4",
@@ -58,13 +60,26 @@ def make_admin(kafka: KafkaSettings, on_error: Callable[[KafkaError], None]) -> 
 
 def make_consumer(kafka: KafkaSettings, group: str) -> Consumer:
     """It joins the group only if it subscribes."""
-    return _make(Consumer, kafka, _CONSUMER_TUNING, {**_CONSUMER_GUARANTEES, "group.id": group})
+    return _make_consumer(kafka, group, {}, {})
+
+
+def make_reader(kafka: KafkaSettings, group: str) -> Consumer:
+    """For records that are there already. A wait for more would hold up its next request."""
+    return _make_consumer(kafka, group, {"fetch.wait.max.ms": 10}, {})
 
 
 def make_offset_peeker(kafka: KafkaSettings, group: str) -> Consumer:
     """It gets the group's offsets even while a transaction holds newer ones."""
-    fixed = {**_CONSUMER_GUARANTEES, "group.id": group, "isolation.level": "read_uncommitted"}
-    return _make(Consumer, kafka, _CONSUMER_TUNING, fixed)
+    return _make_consumer(kafka, group, {}, {"isolation.level": "read_uncommitted"})
+
+
+def _make_consumer(
+    kafka: KafkaSettings, group: str, tuning: dict[str, Any], fixed: dict[str, Any]
+) -> Consumer:
+    # The client refuses to fetch less than its largest message.
+    most = kafka.properties.get("message.max.bytes", _FETCH_BYTES)
+    tuning = {**_CONSUMER_TUNING, "fetch.max.bytes": most, **tuning}
+    return _make(Consumer, kafka, tuning, {**_CONSUMER_GUARANTEES, "group.id": group, **fixed})
 
 
 def transaction_seconds(kafka: KafkaSettings) -> float:
@@ -79,6 +94,8 @@ def make_producer(kafka: KafkaSettings, on_failure: Callable[[KafkaError, Any], 
 def make_transactional_producer(kafka: KafkaSettings, identity: str) -> Producer:
     # A dead worker's open transaction holds up its partitions until it times out.
     tuning = {**_PRODUCER_TUNING, "transaction.timeout.ms": TRANSACTION_MS}
+    # The commit sends at once. Sending sooner makes the client's threads wait for each other.
+    tuning |= {"linger.ms": 200, "batch.num.messages": 100_000}
     return _make(Producer, kafka, tuning, {**_PRODUCER_GUARANTEES, "transactional.id": identity})
 
 

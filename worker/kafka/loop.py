@@ -5,19 +5,18 @@ from collections import Counter
 from contextlib import suppress
 
 import structlog
-from confluent_kafka import Message
 
 from worker.errors import FixInputError, InputGrewError, RegistryWaitError, TryAgainError
 from worker.kafka.appetite import Appetite
 from worker.kafka.application import OUTPUTS, Application
 from worker.kafka.clients import TRANSACTION_MS, make_consumer, transaction_seconds
 from worker.kafka.cluster import Cluster
-from worker.kafka.messages import NO_END, between, fetch, to_batch
+from worker.kafka.messages import fetch
 from worker.kafka.monitor import Monitor
 from worker.kafka.ownership import Ownership
 from worker.kafka.restore import committed_offsets
 from worker.kafka.transaction import Progress, Transactions
-from worker.pipeline.batches import Output
+from worker.pipeline.batches import NO_END, Batch, Output
 from worker.pipeline.job import Job
 from worker.settings import MetricsSettings
 
@@ -49,20 +48,20 @@ class Worker:
         """One fetch, and at most one transaction."""
         # Committing at once fixes a new partition's starting point, and renews expired offsets.
         outputs = {number: Output() for number in self._owned.start_restored()}
-        groups, positions = fetch(
+        batches, positions = fetch(
             self._consumer, self._appetite.records, self._appetite.wait_seconds
         )
         began, running = time.monotonic(), self._owned.running  # a rebalance may have changed it
         outputs = {number: output for number, output in outputs.items() if number in running}
         for number in running.keys() & positions.keys():
             try:
-                if output := self._advance(number, groups.get(number, []), positions[number]):
+                if output := self._advance(number, batches.get(number), positions[number]):
                     outputs[number] = output
                 self._waits.pop(number, None)
             except RegistryWaitError as error:
                 self._wait_for_registry(number, str(error))
         seconds = self._commit(outputs) if outputs else 0.0
-        records = sum(map(len, groups.values()))
+        records = sum(map(len, batches.values()))
         self._appetite.after(records, time.monotonic() - began - seconds, seconds)
         wait = next((cause for number, cause in self._waits.items() if number in running), None)
         self._monitor.turned(wait if self._owned.is_settled else "joining or restoring")
@@ -107,12 +106,12 @@ class Worker:
         self._owned.cancel_restore()
         self._consumer.close()
 
-    def _advance(self, number: int, messages: list[Message], position: int) -> Output | None:
+    def _advance(self, number: int, batch: Batch | None, position: int) -> Output | None:
         partition = self._owned.running[number]
         checkpoint, start = partition.checkpoint, partition.checkpoint.next_offset
         end = self._application.ends[number] if self._application.ends else NO_END
-        wanted = between(messages, start, end)
-        output = partition.process(to_batch(wanted)) if wanted else Output()
+        wanted = batch and batch.between(start, end)
+        output = partition.process(wanted) if wanted else Output()
         if output.halt:
             return output
         # Step over markers and aborted records too, so that the group shows no lag.

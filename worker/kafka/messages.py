@@ -1,8 +1,9 @@
 """What `consume()` returns, as batches of columns."""
 
-from bisect import bisect_left
+import time
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -15,40 +16,55 @@ from worker.kafka.cluster import Offsets
 from worker.kafka.failures import classified
 from worker.pipeline.batches import UNREADABLE, Batch, Headers
 
-NO_END = 2**63 - 1
+_HANDFUL = 1000  # so few messages stay in the processor's cache while each column is read
 
 _log = structlog.get_logger()
 
 
 class Fetched(NamedTuple):
-    messages: dict[int, list[Message]]  # by partition
+    batches: dict[int, Batch]  # by partition
     positions: Offsets  # how far each partition with news has been read, markers included
 
 
 def fetch(consumer: Consumer, most: int, seconds: float) -> Fetched:
-    messages = consumer.consume(most, seconds)
+    parts: dict[Any, list[Batch]] = defaultdict(list)
     positions: dict[Any, Any] = {}
-    if any(map(Message.error, messages)):
-        for message in filter(Message.error, messages):
-            if _is_end(message):
-                positions[message.partition()] = message.offset()
-        messages = [message for message in messages if not message.error()]
-    groups = by_partition(messages)
-    for number, group in groups.items():
-        positions[number] = max(positions.get(number, 0), (group[-1].offset() or 0) + 1)
-    return Fetched(groups, positions)
+    deadline = time.monotonic() + seconds
+    while most > 0 and seconds > 0:
+        messages = consumer.consume(min(most, _HANDFUL), seconds)
+        most, seconds = most - len(messages), deadline - time.monotonic()
+        if any(map(Message.error, messages)):
+            ends = filter(_is_end, filter(Message.error, messages))
+            positions |= {message.partition(): message.offset() for message in ends}
+            messages = [message for message in messages if not message.error()]
+        for number, run in _by_partition(messages).items():
+            parts[number].append(_to_batch(run))
+    batches = {number: Batch.join(each) for number, each in parts.items()}
+    for number, batch in batches.items():
+        positions[number] = max(positions.get(number, 0), batch.offsets.item(-1) + 1)
+    return Fetched(batches, positions)
 
 
-def to_batch(messages: Sequence[Message]) -> Batch:
-    count = len(messages)
+def _by_partition(messages: list[Message]) -> dict[Any, list[Message]]:
+    groups: dict[Any, list[Message]] = defaultdict(list)
+    for number, run in groupby(messages, Message.partition):
+        groups[number] += run
+    return groups
+
+
+def _to_batch(messages: Sequence[Any]) -> Batch:
+    count, first, last = len(messages), messages[0].offset(), messages[-1].offset()
+    has_gaps = last - first + 1 != count
     return Batch(
-        offsets=np.fromiter(map(Message.offset, messages), np.int64, count),
+        offsets=np.fromiter(map(Message.offset, messages), np.int64, count)
+        if has_gaps
+        else np.arange(first, last + 1),
         timestamps=np.fromiter(
             map(itemgetter(1), map(Message.timestamp, messages)), np.int64, count
         ),
         keys=list(map(Message.key, messages)),
         values=list(map(Message.value, messages)),
-        headers=cache(lambda: _all_headers(messages)),
+        headers=lambda: _all_headers(messages),
     )
 
 
@@ -56,10 +72,10 @@ def _all_headers(messages: Sequence[Message]) -> list[Any]:
     try:
         return list(map(Message.headers, messages))
     except (SystemError, UnicodeDecodeError):
-        return list(map(headers_of, messages))
+        return list(map(_headers_of, messages))
 
 
-def headers_of(message: Message) -> Headers | None:
+def _headers_of(message: Message) -> Headers | None:
     try:
         return message.headers()  # type: ignore[return-value]
     except (SystemError, UnicodeDecodeError):  # a name that is not UTF-8
@@ -80,20 +96,3 @@ def _is_end(message: Message) -> bool:
         raise KafkaException(error)
     _log.warning("kafka error", detail=error.str())
     return False
-
-
-def by_partition(messages: list[Message]) -> dict[int, list[Message]]:
-    # A partition's messages come in long runs, so they can be moved a run at a time.
-    numbers = np.fromiter(map(Message.partition, messages), np.int64, len(messages))
-    starts = np.flatnonzero(np.diff(numbers, prepend=-1)).tolist()
-    groups: dict[int, list[Message]] = {}
-    for start, end in zip(starts, [*starts[1:], None], strict=False):
-        groups.setdefault(int(numbers[start]), []).extend(messages[start:end])
-    return groups
-
-
-def between(messages: list[Message], start: int, end: int) -> list[Message]:
-    offset: Any = Message.offset
-    return messages[
-        bisect_left(messages, start, key=offset) : bisect_left(messages, end, key=offset)
-    ]

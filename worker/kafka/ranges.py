@@ -7,9 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from worker.errors import FixSettingsError
-from worker.kafka.clients import make_consumer
+from worker.kafka.clients import make_reader
 from worker.kafka.cluster import Cluster, Offsets, Topic
-from worker.kafka.messages import by_partition, to_batch
 from worker.kafka.reader import read
 from worker.pipeline.batches import Batch
 from worker.settings import Start, parse_start
@@ -95,12 +94,11 @@ def read_range(cluster: Cluster, wanted: Range, group: str) -> Iterator[tuple[in
 
     The client must name a group that the ACLs allow, although it never joins it.
     """
-    with closing(make_consumer(cluster.settings, group)) as consumer:
+    with closing(make_reader(cluster.settings, group)) as consumer:
         next_check = time.monotonic() + _CHECK_SECONDS
-        for messages in read(consumer, wanted.topic.name, wanted.starts, wanted.ends):
+        for batches in read(consumer, wanted.topic.name, wanted.starts, wanted.ends):
             if time.monotonic() > next_check:  # the client would wait for a lost cluster for ever
                 cluster.check_unchanged(wanted.topic)
                 next_check = time.monotonic() + _CHECK_SECONDS
-            for number, records in by_partition(messages).items():
-                yield number, to_batch(records)
+            yield from batches.items()
     cluster.check_unchanged(wanted.topic)

@@ -8,7 +8,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
 from worker.codec.schemas import builtin_schema
 from worker.errors import EStreamError, FixSettingsError, TryAgainError
-from worker.kafka.application import Application, create_outputs, last_messages
+from worker.kafka.application import Application, create_outputs, last_records
 from worker.kafka.clients import make_consumer
 from worker.kafka.cluster import Cluster
 from worker.kafka.stored import reading_of, stored_records
@@ -109,9 +109,7 @@ def _survey(cluster: Cluster, name: str) -> _Stored:
             topic = topic or reading_of(records.get(INPUT_KEY)).get("input.topic")
             generations.append(load_checkpoint(records.get(CHECKPOINT_KEY))[0].generation)
     for output, kind in OUTPUT_SCHEMAS.items():
-        for message in last_messages(cluster, name, output).values():
+        for record in last_records(cluster, name, output).values():
             with suppress(ValueError, EOFError, IndexError):  # someone else's record
-                generations.append(
-                    builtin_schema(kind).decode(message.value() or b"")["generation"]
-                )
+                generations.append(builtin_schema(kind).decode(record.value or b"")["generation"])
     return _Stored(keys, max(generations), topic)

@@ -9,17 +9,17 @@ from threading import Event
 from typing import Any, NamedTuple
 
 import structlog
-from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from worker.codec.schemas import builtin_schema
 from worker.errors import WAY_OUT, EStreamError, FixSettingsError, TryAgainError
-from worker.kafka.application import Application, last_messages, output_topic
-from worker.kafka.clients import make_consumer, make_offset_peeker, transaction_seconds
+from worker.kafka.application import Application, last_records, output_topic
+from worker.kafka.clients import make_offset_peeker, make_reader, transaction_seconds
 from worker.kafka.cluster import Cluster
 from worker.kafka.failures import classified
-from worker.kafka.messages import headers_of
 from worker.kafka.reader import read
 from worker.kafka.transaction import OFFSET_MARK
+from worker.pipeline.batches import Record
 from worker.pipeline.dead_letters import HEADER_PREFIX
 from worker.pipeline.state import CHECKPOINT_KEY, Checkpoint, State, StateRecords, load_state
 
@@ -64,19 +64,19 @@ def read_state(
     latest: dict[Any, Any] = defaultdict(dict)
     pending: dict[Any, Any] = defaultdict(dict)
     heard = time.monotonic()
-    for messages in read(reader, topic, starts, ends):
+    for batches in read(reader, topic, starts, ends):
         if cancelled.is_set():
             raise CancelledError
         if is_held := time.monotonic() - heard > _ABORT_SECONDS:
             hint = "if this lasts, see kafka-transactions.sh find-hanging"
             _log.warning("an open transaction holds up the state", topic=topic, hint=hint)
-        heard = time.monotonic() if messages or is_held else heard
-        for message in messages:
-            number = message.partition()
-            pending[number][message.key()] = message.value()
-            # Beside a running worker, the end may lie within a transaction.
-            if message.key() == CHECKPOINT_KEY:
-                latest[number] |= pending.pop(number)
+        heard = time.monotonic() if batches or is_held else heard
+        for number, batch in batches.items():
+            for key, value in zip(batch.keys, batch.values, strict=True):
+                pending[number][key] = value
+                # Beside a running worker, the end may lie within a transaction.
+                if key == CHECKPOINT_KEY:
+                    latest[number] |= pending.pop(number)
     return {number: latest[number] or pending[number] for number in numbers}
 
 
@@ -98,9 +98,7 @@ class Restore:
     def _keep_trying(self) -> dict[int, State]:
         while not self._cancelled.is_set():
             try:
-                with closing(
-                    make_consumer(self._cluster.settings, self._application.name)
-                ) as reader:
+                with closing(make_reader(self._cluster.settings, self._application.name)) as reader:
                     return self._attempt(reader)
             except TryAgainError as error:
                 _log.info("restore is waiting", partitions=sorted(self.numbers), cause=str(error))
@@ -174,17 +172,17 @@ class Restore:
         return state
 
     def _has_published_beyond(self, number: int, checkpoint: Checkpoint) -> bool:
-        def last(output: str) -> Message | None:
+        def last(output: str) -> Record | None:
             ends = self._cluster.log_ends(self._application.topic(output), [number])
-            return last_messages(self._cluster, self._application.name, output, ends).get(number)
+            return last_records(self._cluster, self._application.name, output, ends).get(number)
 
         if assignment := last("assignments"):
-            record = builtin_schema("assignment").decode(assignment.value() or b"")
+            record = builtin_schema("assignment").decode(assignment.value or b"")
             if (record["generation"], record["offset"]) >= (
                 checkpoint.generation,
                 checkpoint.next_offset,
             ):
                 return True
         letter = last("dead-letters") if checkpoint.generation == 1 else None  # they name none
-        notes = dict(headers_of(letter) or ()) if letter else {}
+        notes = dict(letter.headers or ()) if letter else {}
         return int(notes.get(HEADER_PREFIX + "offset") or -1) >= checkpoint.next_offset

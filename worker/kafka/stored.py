@@ -9,7 +9,7 @@ from typing import Any
 from worker.clustering.parameters import make_parameters
 from worker.errors import FixSettingsError
 from worker.kafka.application import output_topic
-from worker.kafka.clients import make_consumer
+from worker.kafka.clients import make_reader
 from worker.kafka.cluster import Cluster
 from worker.kafka.restore import read_state
 from worker.pipeline.models import Models
@@ -20,7 +20,7 @@ from worker.settings import ScopeSettings
 def stored_records(cluster: Cluster, name: str) -> Iterator[tuple[int, StateRecords]]:
     """A partition at a time, since all together may be more than one machine holds."""
     topic = cluster.find(output_topic(name, "state"))
-    with closing(make_consumer(cluster.settings, name)) as reader:
+    with closing(make_reader(cluster.settings, name)) as reader:
         for number in range(topic.partitions if topic else 0):
             yield number, read_state(cluster, reader, name, [number], Event())[number]
 

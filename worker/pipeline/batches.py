@@ -1,12 +1,17 @@
 """What goes into a partition's work, and what comes out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cache, reduce
+from operator import iadd
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from worker.codec.framing import Headers as Headers
 from worker.codec.wire import Integers
 
+NO_END = 2**63 - 1
 UNREADABLE: Headers = []  # stands, by identity, for headers that the client could not decode
 
 
@@ -20,13 +25,30 @@ class Batch:
     values: Sequence[bytes | None]
     headers: Callable[[], Sequence[Headers | None]]  # a call, since few batches need them
 
-    def split_at(self, offset: int) -> tuple["Batch", "Batch"]:
-        middle = int(self.offsets.searchsorted(offset))
-        return self._part(slice(middle)), self._part(slice(middle, None))
+    @classmethod
+    def join(cls, parts: Sequence["Batch"]) -> "Batch":
+        return cls(
+            np.concatenate([part.offsets for part in parts]),
+            np.concatenate([part.timestamps for part in parts]),
+            _chained(part.keys for part in parts),
+            _chained(part.values for part in parts),
+            cache(lambda: _chained(part.headers() for part in parts)),
+        )
 
-    def _part(self, rows: slice) -> "Batch":
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def between(self, start: int, end: int = NO_END) -> "Batch":
+        """By offset."""
+        rows = slice(*self.offsets.searchsorted([start, end]).tolist())
+        if rows == slice(0, len(self)):
+            return self
         columns = self.offsets[rows], self.timestamps[rows], self.keys[rows], self.values[rows]
-        return Batch(*columns, lambda: self.headers()[rows])
+        return Batch(*columns, cache(lambda: self.headers()[rows]))
+
+
+def _chained(parts: Iterable[Sequence[Any]]) -> list[Any]:
+    return reduce(iadd, parts, [])
 
 
 class Record(NamedTuple):

@@ -96,9 +96,11 @@ class Models:
         self, routes: Routes, points: Floats, timestamps: Integers | None
     ) -> tuple[Integers, Floats, list[_Happening]]:
         bench, counts = self._bench, np.bincount(routes.owners).tolist()
-        # The smallest type that holds the numbers sorts fastest.
-        rows = np.argsort(routes.owners.astype(np.min_scalar_type(len(counts))), kind="stable")
-        points = points.take(rows, axis=0)
+        rows = np.arange(len(points))
+        if is_mixed := len(counts) > 1:
+            # The smallest type that holds the numbers sorts fastest.
+            rows = np.argsort(routes.owners.astype(np.min_scalar_type(len(counts))), kind="stable")
+        points = points.take(rows, axis=0) if is_mixed else np.require(points, float, ["C", "W"])
         times = np.zeros(0) if timestamps is None else timestamps[rows].astype(float)
         labels, distances = np.empty(len(points), np.int64), np.empty(len(points))
         happenings, start, next_id = [], 0, self.checkpoint.next_id
@@ -115,7 +117,8 @@ class Models:
         if self._scope.per == "partition":
             with bound_contextvars(partition=self._number):  # for the model's own log
                 bench.model.advise()
-        labels[rows], distances[rows] = labels.copy(), distances.copy()
+        if is_mixed:
+            labels[rows], distances[rows] = labels.copy(), distances.copy()
         return labels, distances, happenings
 
     def _end(self, routes: Routes) -> Iterable[_Happening]:

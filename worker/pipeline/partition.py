@@ -10,7 +10,7 @@ from worker.codec.encoders import Assignments, Texts, encode_assignments, make_t
 from worker.codec.framing import KEY_HEADER
 from worker.codec.schemas import builtin_schema
 from worker.pipeline.batches import Batch, Headers, Output, Record
-from worker.pipeline.dead_letters import dead_letter
+from worker.pipeline.dead_letters import dead_letters
 from worker.pipeline.job import Job
 from worker.pipeline.models import EventRecord, Models
 from worker.pipeline.screening import Mask, Screened, screen
@@ -36,9 +36,8 @@ class Partition:
         job, limit = self._job, self._job.input.max_rejects_in_a_row
         screened = screen(job.decoder, limit, self.checkpoint, batch, job.key_names)
         output = self._cluster(batch, screened) if screened.valid.any() else Output()
-        for row, reject in screened.rejects.items():
-            output.dead_letters.append(dead_letter(job.topic, self._number, batch, row, reject))
-            output.reject_reasons.append(reject.reason)
+        output.dead_letters = list(dead_letters(job.topic, self._number, batch, screened.rejects))
+        output.reject_reasons = [reject.reason for reject in screened.rejects.values()]
         self.checkpoint.next_offset = int(batch.offsets[-1]) + 1
         if last_straw := screened.last_straw:
             self.checkpoint.next_offset = int(batch.offsets[last_straw[0]])

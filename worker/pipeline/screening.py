@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.codec.decoder import Decoded, Decoder, Reject, Widths
+from worker.codec.decoder import Decoded, Decoder, Reject
 from worker.codec.keys import MAX_KEY_BYTES, KeyNames
 from worker.codec.scan import VALID
 from worker.pipeline.batches import Batch
@@ -39,11 +39,10 @@ def screen(
     bad_key = np.zeros(len(values), bool)
     bad_key[list(key_faults)] = True
     first_valid, widths = 0, tuple(checkpoint.widths)
+    decoded = unmatched = decoder.decode(values, batch.timestamps, widths)
     if not widths:
-        rows = np.flatnonzero(present & ~bad_key).tolist()
-        found = ((row, decoder.widths_of(values[row])) for row in rows)
-        first_valid, widths = next((pair for pair in found if pair[1]), (0, ()))
-    decoded = decoder.decode(values, batch.timestamps, widths)
+        first_valid, widths = decoder.first_widths(unmatched, np.flatnonzero(present & ~bad_key))
+        decoded = decoder.decode(values, batch.timestamps, widths)
     valid = (decoded.faults == VALID) & present & ~bad_key
     rejected = present & ~valid
     taken = _count_in_a_row(checkpoint, valid, rejected, most_in_a_row)
@@ -52,8 +51,7 @@ def screen(
         if row in key_faults:
             return key_faults[row]
         # A reject reads the same whether or not a later valid record shares its batch.
-        known: Widths = widths if row >= first_valid else ()
-        return decoder.explain(values[row], known, int(decoded.faults[row]), decoded.culprits[row])
+        return decoder.explain(decoded if row >= first_valid else unmatched, row, values[row])
 
     valid[taken:] = False
     rejects = {row: explain(row) for row in np.flatnonzero(rejected[:taken]).tolist()}

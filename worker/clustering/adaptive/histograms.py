@@ -9,7 +9,7 @@ from worker.jit import hot_step, step
 REVIEW_EVERY = 64  # the axis's histogram takes turns with one feature's after another
 MEMORY = 3000  # of the cluster's own records
 _FADE_EVERY = 128
-_FILLED = 16  # features, whose turns come next; the others would fade before theirs
+_FILLED = 40  # features, whose turns come next; the others would fade before theirs
 
 
 @hot_step

@@ -70,11 +70,12 @@ def from_topic(
     rejects, counts = {number: Rejects() for number in parts}, Counter[str]()
     for number, batch in read_range(cluster, replace(reported, starts=dict(learn_from)), job.name):
         part, reader = parts[number], readers[number]
-        early, late = batch.split_at(reported.starts[number])
-        if len(early.offsets):
+        start = reported.starts[number]
+        early, late = batch.between(0, start), batch.between(start)
+        if early:
             part.rows.add(with_registry(partial(reader.decode, early, Rejects())))
             part.unreported = part.rows.count
-        if len(late.offsets):
+        if late:
             part.rows.add(with_registry(partial(reader.decode, late, rejects[number])))
             counts["tombstones"] += late.values.count(None)
         part.features = reader.features

@@ -1,27 +1,23 @@
-"""Times an `estream` command, and watches its memory."""
+"""Watches the memory of an `estream` command."""
 
 import subprocess
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from tests.site import ESTREAM
 
 
-def measure(title: str, *arguments: object) -> None:
-    start, peak = time.monotonic(), max(memory_of(*arguments))
-    print(f"{title}: {time.monotonic() - start:.1f} s, {peak:.0f} MB\n", flush=True)
-
-
 def memory_of(*arguments: object) -> list[float]:
     """Megabytes, ten times a second, of the command and its processes together (Linux's PSS)."""
     samples = []
-    with subprocess.Popen([*ESTREAM, *map(str, arguments)], stderr=subprocess.DEVNULL) as command:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*ESTREAM, *map(str, arguments)], **quiet) as command:
         while command.poll() is None:
             with suppress(OSError, IndexError):  # a process has just ended
                 samples.append(_kilobytes(command.pid) / 1000)
-            time.sleep(0.1)
-    assert command.returncode == 0
+            with suppress(subprocess.TimeoutExpired):
+                command.wait(0.1)
+    assert command.returncode == 0, arguments
     return samples
 
 
