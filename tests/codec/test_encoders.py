@@ -3,12 +3,14 @@ import math
 
 import fastavro
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from tests.site import POINT, avro
-from worker.codec.encoders import Assignments, encode_assignments, encode_points, make_texts
+from worker.codec.assignments import Assignments, decode_assignments, encode_assignments
+from worker.codec.encoders import encode_points, make_texts
 from worker.codec.schemas import builtin_schema, parse_schema
 
 LONGS = st.integers(-(2**63), 2**63 - 1)
@@ -47,6 +49,21 @@ def test_assignments_read_back_with_fastavro(partition, generation, rows):
             "distance": None if math.isnan(distance) else distance,
         }
         assert buffer.read() == b""
+    wanted = list(map(schema.decode, messages))
+    assert list(decode_assignments(messages)) == wanted
+    framed_and_extended = [b"\0\0\0\0\7" + message[10:] + b"more" for message in messages]
+    assert list(decode_assignments(framed_and_extended)) == wanted
+
+
+def test_a_broken_assignment_is_refused_after_those_before_it():
+    record = {"partition": 1, "offset": 300, "timestamp": 5, "generation": 1, "cluster_id": 2}
+    whole = builtin_schema("assignment").encode(record | {"record_id": "é", "distance": 0.5})
+    cut_short = [whole[:length] for length in range(len(whole))]
+    for broken in (*cut_short, b"{}", whole.replace("é".encode(), b"\xff\xff")):
+        records = decode_assignments([whole, broken, whole])
+        assert next(records)["record_id"] == "é"
+        with pytest.raises(ValueError, match=r"not an Avro record|utf-8"):
+            next(records)
 
 
 @given(arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=70)), TEXTS, TEXTS)

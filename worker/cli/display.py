@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from worker.cli.terminal import printable
+from worker.codec.assignments import decode_assignments
 from worker.codec.schemas import builtin_schema
 from worker.errors import FixInputError
 from worker.pipeline.batches import Batch, Headers
@@ -27,29 +28,30 @@ class Display:
             print(self._line({name: name.upper() for name in self._columns}))
 
     def show(self, batches: dict[int, Batch]) -> None:
-        for number, batch in batches.items():
-            rows = self._rows(number, batch)
-            if self._is_terminal:
-                sys.stdout.writelines(self._line(row) + "\n" for row in rows)
-            else:
-                sys.stdout.writelines(
-                    to_json(row, ensure_ascii=True).decode() + "\n" for row in rows
-                )
-        sys.stdout.flush()
+        render, lines = self._line if self._is_terminal else _json, list[str]()
+        try:
+            for number, batch in batches.items():
+                lines += map(render, self._rows(number, batch))
+        finally:  # in one write, since output may be unbuffered
+            print("\n".join([*lines, ""]), end="", flush=True)
 
     def _rows(self, number: int, batch: Batch) -> Iterator[Row]:
-        records = zip(batch.keys, batch.values, batch.headers(), strict=True)
-        for row, (key, value, headers) in enumerate(records):
+        rows = self._read(batch, [value or b"" for value in batch.values])
+        for offset in batch.offsets.tolist():
             try:
-                yield self._read(key, value or b"", headers or [])
+                yield next(rows)
             except (ValueError, EOFError, IndexError) as error:
-                place = f"{self._output}, partition {number}, offset {batch.offsets[row]}"
+                place = f"{self._output}, partition {number}, offset {offset}"
                 raise FixInputError(f"cannot read {place}: {error}") from None
 
     def _line(self, row: Row) -> str:
         return "  ".join(
             _cell(row.get(name)).ljust(width) for name, width in self._columns.items()
         ).rstrip()
+
+
+def _json(row: Row) -> str:
+    return to_json(row, ensure_ascii=True).decode()
 
 
 def _cell(value: Any) -> str:
@@ -72,14 +74,18 @@ def _text(data: bytes | None) -> str | None:
     return None if data is None else data.decode(errors="backslashreplace")
 
 
-def _assignment(key: bytes | None, value: bytes, _: Headers) -> Row:
-    row: Row = builtin_schema("assignment").decode(value)
-    row["key"] = _text(key)
-    return row
+def _assignments(batch: Batch, values: list[bytes]) -> Iterator[Row]:
+    for row, key in zip(decode_assignments(values), batch.keys, strict=True):
+        row["key"] = _text(key)
+        yield row
 
 
-def _event(_: bytes | None, value: bytes, __: Headers) -> Row:
-    return dict(builtin_schema("event").decode(value))
+def _events(_: Batch, values: list[bytes]) -> Iterator[Row]:
+    return map(builtin_schema("event").decode, values)
+
+
+def _dead_letters(batch: Batch, values: list[bytes]) -> Iterator[Row]:
+    return map(_dead_letter, batch.keys, values, (each or [] for each in batch.headers()))
 
 
 def _dead_letter(key: bytes | None, value: bytes, headers: Headers) -> Row:
@@ -95,11 +101,11 @@ def _dead_letter(key: bytes | None, value: bytes, headers: Headers) -> Row:
 
 
 _ORIGIN = {"partition": 9, "offset": 10}
-_OUTPUTS: dict[str, tuple[Callable[[bytes | None, bytes, Headers], Row], dict[str, int]]] = {
+_OUTPUTS: dict[str, tuple[Callable[[Batch, list[bytes]], Iterator[Row]], dict[str, int]]] = {
     "assignments": (
-        _assignment,
+        _assignments,
         _ORIGIN | {"cluster_id": 10, "distance": 9, "model": 14, "record_id": 0},
     ),
-    "events": (_event, _ORIGIN | {"kind": 14, "model": 14, "before": 34, "after": 0}),
-    "dead-letters": (_dead_letter, _ORIGIN | {"reason": 16, "detail": 0}),
+    "events": (_events, _ORIGIN | {"kind": 14, "model": 14, "before": 34, "after": 0}),
+    "dead-letters": (_dead_letters, _ORIGIN | {"reason": 16, "detail": 0}),
 }

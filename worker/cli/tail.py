@@ -43,7 +43,7 @@ def tail(
     starts = cluster.offsets(topic_name, numbers, settings.run.start)
     ends = cluster.offsets(topic_name, numbers, "latest") if settings.run.until_end else None
     display = Display(output)
-    with closing(make_consumer(settings.kafka, settings.name)) as consumer:
+    with closing(make_consumer(settings.kafka, settings.name, len(numbers))) as consumer:
         bounded = ends and read(consumer, topic_name, starts, ends)
         for batches in bounded or follow(cluster, consumer, topic_name, starts):
             display.show(batches)

@@ -27,7 +27,7 @@ def power_of_two(exponent: float) -> float:
     """By its series, since the C library's last digit may differ between machines."""
     result = 1.0
     for order in range(30 if exponent > 0.01 else 7, 0, -1):
-        result = 1.0 + result * exponent * 0.6931471805599453 / order
+        result = 1.0 + result * (exponent * 0.6931471805599453 / order)
     return result
 
 

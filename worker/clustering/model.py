@@ -99,7 +99,7 @@ class EStream:
             self.allocate(batch.shape[1])
         labels, distances = np.empty(len(batch), np.int64), np.empty(len(batch))
         events = self.learn(batch, times, labels, distances)
-        self.advise()
+        self._advised = self.advise(self._advised)
         return Result(labels, distances, events)
 
     def predict(self, points: ArrayLike) -> Integers:
@@ -153,11 +153,11 @@ class EStream:
         self._rules = self._kernels.make_rules(self.parameters, features)
         self._log = new_changelog(sizes.slots, features)
 
-    def advise(self) -> None:
-        advice, before = self.advice, self._advised
-        self._advised = advice
-        if advice and advice != before:
+    def advise(self, before: str | None) -> str | None:
+        """Logs the advice if it is new, and returns it."""
+        if (advice := self.advice) and advice != before:
             _log.log(logging.INFO if advice == _TOO_EARLY else logging.WARNING, advice)
+        return advice
 
     def _checked_times(self, timestamps: ArrayLike | None, count: int) -> Floats:
         if timestamps is None:

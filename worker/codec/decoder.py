@@ -7,7 +7,7 @@ import numpy as np
 
 from worker.clustering.parameters import MAX_FEATURES
 from worker.codec import scan
-from worker.codec.encoders import Texts, cut, make_texts
+from worker.codec.encoders import Texts, cut, joined, make_texts
 from worker.codec.framing import (
     NOT_FRAMED,
     VALUE_HEADER,
@@ -73,7 +73,7 @@ class Decoder:
         if self._registry is None:
             return messages
         messages = with_prefixes(self._registry, messages, headers(), VALUE_HEADER)
-        ids = set(np.unique(schema_ids(*_joined(messages))).tolist()) - {NOT_FRAMED}
+        ids = set(np.unique(schema_ids(*joined(messages))).tolist()) - {NOT_FRAMED}
         self._registry.look_up(ids)
         for id in sorted(ids & self._registry.schemas.keys() - self._entries.keys()):
             self._entries[id] = self._plan.add(self._registry.schemas[id])
@@ -81,7 +81,7 @@ class Decoder:
 
     def decode(self, messages: Sequence[bytes], timestamps: Integers, widths: Widths) -> Decoded:
         """Empty `widths` match no message."""
-        decoded = Decoded(*self._run(*_joined(messages), timestamps.copy(), widths)[:8], widths)
+        decoded = Decoded(*self._run(*joined(messages), timestamps.copy(), widths)[:8], widths)
         if not self._plan.tag_types or (decoded.tags[:, TAGS.index("id"), 0] == NO_TAG).all():
             return decoded
         # A union may give some ids in the compiled pass, and others only as tags.
@@ -212,9 +212,3 @@ def feature_names(
         for number, (path, width) in enumerate(zip(paths, widths, strict=False))
         for index in range(width)
     ]
-
-
-def _joined(messages: Sequence[bytes]) -> tuple[Bytes, Integers]:
-    bounds = np.zeros(len(messages) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, messages), np.int64, len(messages)), out=bounds[1:])
-    return np.frombuffer(b"".join(messages), np.uint8), bounds

@@ -1,7 +1,6 @@
-"""Arrays to Avro messages, for the two schemas that are written once per record."""
+"""Arrays to Avro messages: what the compiled writers share, and the one for point.avsc."""
 
 import io
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from worker.codec.tags import slices
 from worker.codec.wire import LONGEST_LONG, Bytes, Floats, Integers
 from worker.jit import hot_step, kernel, numbered
 
-_NULL, _PRESENT = numbered(2)  # the branches of a nullable union
+NULL, PRESENT = numbered(2)  # the branches of a nullable union
 
 
 class Texts(NamedTuple):
@@ -28,28 +27,6 @@ class Texts(NamedTuple):
             values = slices(self.data, self.spans[present]).cast("large_string")
             texts[present] = values.to_numpy(zero_copy_only=False)
         return texts.tolist()  # type: ignore[no-any-return]
-
-
-class Assignments(NamedTuple):
-    partition: int
-    generation: int
-    offsets: Integers
-    timestamps: Integers
-    record_ids: Texts
-    models: Texts
-    cluster_ids: Integers  # -1 for an outlier
-    distances: Floats  # NaN for none
-
-
-def encode_assignments(assignments: Assignments, prefix: bytes) -> list[bytes]:
-    """Records of assignment.avsc."""
-    header = np.frombuffer(prefix, np.uint8)
-    count = len(assignments.offsets)
-    room = count * (len(header) + 9 * LONGEST_LONG) + len(assignments.record_ids.data)
-    room += int(np.diff(assignments.models.spans).sum())
-    out, bounds = np.empty(room, np.uint8), np.zeros(count + 1, np.int64)
-    _write_assignments(assignments, header, out, bounds)
-    return cut(out, bounds)
 
 
 def encode_points(
@@ -72,46 +49,32 @@ def make_texts(strings: Sequence[str | None]) -> Texts:
     return Texts(np.frombuffer(bytearray().join(encoded), np.uint8), spans)
 
 
+def joined(messages: Sequence[bytes]) -> tuple[Bytes, Integers]:
+    bounds = np.zeros(len(messages) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, messages), np.int64, len(messages)), out=bounds[1:])
+    return np.frombuffer(b"".join(messages), np.uint8), bounds
+
+
 def cut(out: Bytes, bounds: Integers) -> list[bytes]:
     return list(map(io.BytesIO(out[: bounds[-1]].data).read, np.diff(bounds).tolist()))
 
 
 @kernel
-def _write_assignments(rows: Assignments, header: Bytes, out: Bytes, bounds: Integers) -> None:
-    for record in range(len(rows.offsets)):
-        position = wire.write_raw(out, bounds[record], header)
-        position = wire.write_long(out, position, rows.partition)
-        position = wire.write_long(out, position, rows.offsets[record])
-        position = wire.write_long(out, position, rows.timestamps[record])
-        position = _write_text(out, position, rows.record_ids, record)
-        position = wire.write_long(out, position, rows.generation)
-        position = _write_text(out, position, rows.models, record)
-        cluster_id, distance = rows.cluster_ids[record], rows.distances[record]
-        position = wire.write_long(out, position, _NULL if cluster_id < 0 else _PRESENT)
-        if cluster_id >= 0:
-            position = wire.write_long(out, position, cluster_id)
-        position = wire.write_long(out, position, _NULL if math.isnan(distance) else _PRESENT)
-        if not math.isnan(distance):
-            position = wire.write_double(out, position, distance)
-        bounds[record + 1] = position
-
-
-@kernel
 def _write_points(points: Floats, ids: Texts, labels: Texts, out: Bytes, bounds: Integers) -> None:
     for record in range(len(points)):
-        position = _write_text(out, bounds[record], ids, record)
+        position = write_text(out, bounds[record], ids, record)
         if points.shape[1]:
             position = wire.write_long(out, position, points.shape[1])
         for value in points[record]:
             position = wire.write_double(out, position, value)
-        position = wire.write_long(out, position, _NULL)  # an empty block ends the array
-        bounds[record + 1] = _write_text(out, position, labels, record)
+        position = wire.write_long(out, position, NULL)  # an empty block ends the array
+        bounds[record + 1] = write_text(out, position, labels, record)
 
 
 @hot_step
-def _write_text(out: Bytes, position: int, texts: Texts, record: int) -> int:
+def write_text(out: Bytes, position: int, texts: Texts, record: int) -> int:
     start, end = texts.spans[record, 0], texts.spans[record, 1]
     if start == NO_ID:
-        return wire.write_long(out, position, _NULL)
-    position = wire.write_long(out, wire.write_long(out, position, _PRESENT), end - start)
+        return wire.write_long(out, position, NULL)
+    position = wire.write_long(out, wire.write_long(out, position, PRESENT), end - start)
     return wire.write_raw(out, position, texts.data[start:end])

@@ -70,7 +70,7 @@ def _run(source: Source, target: Target, record: int) -> int:
     if end - source.bounds[record] > MAX_MESSAGE_BYTES and not source.finds_bounds:
         return TOO_LARGE
     if len(source.entries) == 0:
-        position = _after_header(source, source.bounds[record], end)
+        position = wire.after_header(data, source.bounds[record], end, source.header)
     elif source.entries[record] == NO_SCHEMA:
         return UNKNOWN_SCHEMA
     else:
@@ -133,14 +133,6 @@ def _locate(tags: Integers, wanted: int, address: int, start: int, end: int) -> 
     for tag in range(len(tags)):
         if wanted >> tag & 1:
             tags[tag, 0], tags[tag, 1], tags[tag, 2] = address, start, end
-
-
-@hot_step
-def _after_header(source: Source, start: int, end: int) -> int:
-    for index in range(len(source.header)):
-        if start + index == end or source.data[start + index] != source.header[index]:
-            return start
-    return start + len(source.header)
 
 
 @hot_step

@@ -31,6 +31,15 @@ def skip(position: int, length: int, end: int) -> int:
 
 
 @hot_step
+def after_header(data: Bytes, start: int, end: int, header: Bytes) -> int:
+    """`start` itself, where the message lacks the header."""
+    for index in range(len(header)):
+        if start + index == end or data[start + index] != header[index]:
+            return start
+    return start + len(header)
+
+
+@hot_step
 def _little_endian(data: Bytes, position: int, length: int) -> np.uint64:
     bits = np.uint64(0)
     for index in range(length):

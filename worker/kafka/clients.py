@@ -26,8 +26,9 @@ _CONSUMER_TUNING = {
     "fetch.queue.backoff.ms": 5,  # the default, a second, starves a fast consumer
     "fetch.wait.max.ms": 100,
 }
-# From all of a broker's partitions together. Unpacked, small records take 20 times as much memory.
-_FETCH_BYTES = 2**20
+# Unpacked, small records take 20 times their size. A limit on the whole fetch would be simpler,
+# but then the first partitions' backlog would keep the others waiting.
+_FETCH_BYTES = 6 * 2**20
 _PRODUCER_TUNING = {
     "partitioner": "murmur2_random",  # as in Java
     "compression.type": "lz4",
@@ -58,14 +59,14 @@ def make_admin(kafka: KafkaSettings, on_error: Callable[[KafkaError], None]) -> 
     return _make(AdminClient, kafka, {}, fixed, logging.DEBUG)
 
 
-def make_consumer(kafka: KafkaSettings, group: str) -> Consumer:
+def make_consumer(kafka: KafkaSettings, group: str, partitions: int = 1) -> Consumer:
     """It joins the group only if it subscribes."""
-    return _make_consumer(kafka, group, {}, {})
+    return _make_consumer(kafka, group, _share(partitions), {})
 
 
-def make_reader(kafka: KafkaSettings, group: str) -> Consumer:
+def make_reader(kafka: KafkaSettings, group: str, partitions: int = 1) -> Consumer:
     """For records that are there already. A wait for more would hold up its next request."""
-    return _make_consumer(kafka, group, {"fetch.wait.max.ms": 10}, {})
+    return _make_consumer(kafka, group, {**_share(partitions), "fetch.wait.max.ms": 10}, {})
 
 
 def make_offset_peeker(kafka: KafkaSettings, group: str) -> Consumer:
@@ -73,13 +74,16 @@ def make_offset_peeker(kafka: KafkaSettings, group: str) -> Consumer:
     return _make_consumer(kafka, group, {}, {"isolation.level": "read_uncommitted"})
 
 
+def _share(partitions: int) -> dict[str, Any]:
+    """A broker still sends a larger batch, but only one in each fetch."""
+    return {"max.partition.fetch.bytes": min(max(_FETCH_BYTES // partitions, 2**15), 2**20)}
+
+
 def _make_consumer(
     kafka: KafkaSettings, group: str, tuning: dict[str, Any], fixed: dict[str, Any]
 ) -> Consumer:
-    # The client refuses to fetch less than its largest message.
-    most = kafka.properties.get("message.max.bytes", _FETCH_BYTES)
-    tuning = {**_CONSUMER_TUNING, "fetch.max.bytes": most, **tuning}
-    return _make(Consumer, kafka, tuning, {**_CONSUMER_GUARANTEES, "group.id": group, **fixed})
+    fixed = {**_CONSUMER_GUARANTEES, "group.id": group, **fixed}
+    return _make(Consumer, kafka, _CONSUMER_TUNING | tuning, fixed)
 
 
 def transaction_seconds(kafka: KafkaSettings) -> float:

@@ -40,7 +40,9 @@ class Worker:
         self._transactions.connect()
         timeout = min(transaction_seconds(cluster.settings), TRANSACTION_MS / 1000)
         self._appetite = Appetite(_BATCH[job.scope.per], timeout / 3)
-        self._consumer = make_consumer(cluster.settings, application.name)
+        self._consumer = make_consumer(
+            cluster.settings, application.name, application.input.partitions
+        )
         self._owned = Ownership(cluster, application, job, self._consumer, self._monitor)
         self.committed: Counter[str] = Counter()  # by this worker, since it started
 

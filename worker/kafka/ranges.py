@@ -94,7 +94,7 @@ def read_range(cluster: Cluster, wanted: Range, group: str) -> Iterator[tuple[in
 
     The client must name a group that the ACLs allow, although it never joins it.
     """
-    with closing(make_reader(cluster.settings, group)) as consumer:
+    with closing(make_reader(cluster.settings, group, wanted.topic.partitions)) as consumer:
         next_check = time.monotonic() + _CHECK_SECONDS
         for batches in read(consumer, wanted.topic.name, wanted.starts, wanted.ends):
             if time.monotonic() > next_check:  # the client would wait for a lost cluster for ever

@@ -13,6 +13,7 @@ from worker.kafka.clients import make_reader
 from worker.kafka.cluster import Cluster
 from worker.kafka.restore import read_state
 from worker.pipeline.models import Models
+from worker.pipeline.shelf import benches_for
 from worker.pipeline.state import State, StateRecords, load_state
 from worker.settings import ScopeSettings
 
@@ -45,5 +46,9 @@ def models_of(number: int, state: State) -> Models:
         name.removeprefix("model."): value for name, value in settings if name.startswith("model.")
     }
     return Models(
-        make_parameters(**given), ScopeSettings(), number, state.checkpoint, state.journal.shelf
+        benches_for(make_parameters(**given)),
+        ScopeSettings(),
+        number,
+        state.checkpoint,
+        state.journal.shelf,
     )

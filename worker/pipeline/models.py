@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from structlog.contextvars import bound_contextvars
 
-from worker.clustering.model import EStream
-from worker.clustering.parameters import Parameters
 from worker.clustering.results import Cluster, Event
 from worker.codec.wire import Floats, Integers
 from worker.pipeline.routing import Routes, by_key, to_one_model
-from worker.pipeline.shelf import Bench, Name, Resting, Shelf
+from worker.pipeline.shelf import Bench, Benches, Name, Resting, Shelf
 from worker.pipeline.state import Checkpoint
 from worker.settings import ScopeSettings
 
@@ -37,15 +35,15 @@ class Models:
 
     def __init__(
         self,
-        parameters: Parameters,
+        benches: Benches,
         scope: ScopeSettings,
         number: int,
         checkpoint: Checkpoint,
         shelf: Shelf,
     ) -> None:
-        self._parameters, self._scope, self._number = parameters, scope, number
+        self._benches, self._scope, self._number = benches, scope, number
         self.checkpoint, self.shelf = checkpoint, shelf
-        self._made_bench: Bench | None = None
+        self._advised: str | None = None
 
     @property
     def advice(self) -> str | None:
@@ -86,11 +84,7 @@ class Models:
 
     @property
     def _bench(self) -> Bench:
-        if self._made_bench is None:
-            model = EStream(**vars(self._parameters))
-            model.allocate(sum(self.checkpoint.widths))
-            self._made_bench = Bench(model)
-        return self._made_bench
+        return self._benches(sum(self.checkpoint.widths))
 
     def _learn(
         self, routes: Routes, points: Floats, timestamps: Integers | None
@@ -116,7 +110,7 @@ class Models:
         self.checkpoint.next_id = next_id
         if self._scope.per == "partition":
             with bound_contextvars(partition=self._number):  # for the model's own log
-                bench.model.advise()
+                self._advised = bench.model.advise(self._advised)
         if is_mixed:
             labels[rows], distances[rows] = labels.copy(), distances.copy()
         return labels, distances, happenings

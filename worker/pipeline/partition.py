@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from worker.codec.assignments import Assignments, encode_assignments
 from worker.codec.decoder import Reject
-from worker.codec.encoders import Assignments, Texts, encode_assignments, make_texts
+from worker.codec.encoders import Texts, make_texts
 from worker.codec.framing import KEY_HEADER
 from worker.codec.schemas import builtin_schema
 from worker.pipeline.batches import Batch, Headers, Output, Record
@@ -29,7 +30,7 @@ class Partition:
         checkpoint.releases = sorted({*checkpoint.releases, VERSION})
         has_read = checkpoint.assignments + checkpoint.rejects > 0
         checkpoint.input_changed |= has_read and state.input != job.reading
-        self.models = Models(job.parameters, job.scope, number, checkpoint, state.journal.shelf)
+        self.models = Models(job.benches, job.scope, number, checkpoint, state.journal.shelf)
 
     def process(self, batch: Batch) -> Output:
         """Take the batch, or its records before the one that reaches the limit of rejects."""

@@ -5,13 +5,16 @@ changed, and leaves the rest untouched, so that blocks of zeros take no memory.
 """
 
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worker.clustering.model import EStream
+from worker.clustering.parameters import Parameters
 from worker.clustering.state import BY_SLOT, HEADER, Integers
 from worker.errors import EStreamError
 from worker.jit import kernel
@@ -87,6 +90,21 @@ class Bench:
 
     def _blocks(self, count: int) -> int:
         return -(-(self._fixed + count * self._per_slot) // BLOCK_WORDS)
+
+
+Benches = Callable[[int], Bench]  # by the number of features
+
+
+def benches_for(parameters: Parameters) -> Benches:
+    """A bench has room for every cluster that there may be, so partitions should share them."""
+
+    @cache
+    def bench(features: int) -> Bench:
+        model = EStream(**vars(parameters))
+        model.allocate(features)
+        return Bench(model)
+
+    return bench
 
 
 @kernel

@@ -3,10 +3,11 @@
 import numpy as np
 
 from worker.clustering.parameters import Parameters
-from worker.codec.encoders import Assignments, Texts, encode_assignments, make_texts
+from worker.codec.assignments import Assignments, encode_assignments
+from worker.codec.encoders import Texts, make_texts
 from worker.pipeline.job import Job
 from worker.pipeline.models import Clustered, Models
-from worker.pipeline.shelf import Shelf
+from worker.pipeline.shelf import Shelf, benches_for
 from worker.pipeline.state import Checkpoint
 from worker.settings import ScopeSettings
 
@@ -20,5 +21,7 @@ def warm_up(job: Job) -> None:
 
 
 def warm_up_models(parameters: Parameters) -> Clustered:
-    models = Models(parameters, ScopeSettings(per="key"), 0, Checkpoint("", 0), Shelf())
+    models = Models(
+        benches_for(parameters), ScopeSettings(per="key"), 0, Checkpoint("", 0), Shelf()
+    )
     return models.process(np.zeros((1, 1)), _ZERO, _ZERO, None, [""])

@@ -42,6 +42,8 @@ def is_busy(model: Model) -> bool:
 def search(model: Model, work: Work, log: Changelog, maximum_cluster: int) -> None:
     """Look around the newest outlier. Short windows suit fast change, long ones rare clusters."""
     header = model.header[0]
+    if header.seen < _LEAST_WAIT:
+        return
     turn = header.pooled // SEARCH_EVERY
     window = 64 if turn % 2 else 256 if turn % 4 else POOL
     count = samples.gather_pool(model, work, window, header.age - _POOL_AGE)

@@ -84,8 +84,10 @@ def _count_rings(work: Work, count: int, center: Floats) -> None:
         ring = min(int(bits >> 51) - 2 * (1023 - 41), _RINGS - 1)
         work.line[index] = ring
         within[ring] += 1.0
-    for ring in range(1, _RINGS + 16):
-        within[ring] += within[ring - 1]
+    inside = 0.0
+    for ring in range(_RINGS + 16):
+        inside += within[ring]
+        within[ring] = inside
 
 
 @step

@@ -60,9 +60,9 @@ def best_valley(bins: Floats, work: Work, least: float) -> tuple[float, float]:
     if not _may_have_valley(bins, work, least):
         return 0.0, 0.0
     totals, left, right = work.counts[1], work.counts[2], work.counts[3]
-    totals[0] = 0.0
+    totals[0] = so_far = 0.0
     for index in range(BINS):
-        totals[index + 1] = totals[index] + bins[index]
+        totals[index + 1] = so_far = so_far + bins[index]
     best, position = 0.5 * least, math.nan
     first, last = 0, BINS - 1  # a valley lies between bins that hold something
     while bins[first] == 0.0:
@@ -70,13 +70,13 @@ def best_valley(bins: Floats, work: Work, least: float) -> tuple[float, float]:
     while bins[last] == 0.0:
         last -= 1
     for peak_width in (1, 2, 4, 7):
-        left[0] = right[BINS] = 0.0  # the highest peak that ends by an edge, or starts from it
+        # The highest peak that ends by an edge, or starts from it.
+        left[0] = right[BINS] = before = after = 0.0
         for edge in range(1, BINS + 1):
-            left[edge] = max(left[edge - 1], totals[edge] - totals[max(edge - peak_width, 0)])
             start = BINS - edge
-            right[start] = max(
-                right[start + 1], totals[min(start + peak_width, BINS)] - totals[start]
-            )
+            before = max(before, totals[edge] - totals[max(edge - peak_width, 0)])
+            after = max(after, totals[min(start + peak_width, BINS)] - totals[start])
+            left[edge], right[start] = before, after
         for width in (1, 2, 3, 5, 7, 9):
             ratio = width / peak_width
             for start in range(first + 1, last - width + 1):

@@ -10,7 +10,7 @@ from worker.clustering.parameters import Parameters
 from worker.experiments.replay.source import Part
 from worker.files.rows import Rows
 from worker.pipeline.models import Clustered, Models
-from worker.pipeline.shelf import Shelf
+from worker.pipeline.shelf import Shelf, benches_for
 from worker.pipeline.state import Checkpoint
 
 
@@ -25,7 +25,11 @@ def play(part: Part, parameters: Parameters, stops: Iterable[int] = ()) -> Itera
     """No step spans the first reported row, nor any of the `stops`."""
     logging.getLogger("worker").setLevel(logging.ERROR)  # the summary has the model's advice
     models = Models(
-        parameters, part.scope, part.number, Checkpoint("", 0, part.generation), Shelf()
+        benches_for(parameters),
+        part.scope,
+        part.number,
+        Checkpoint("", 0, part.generation),
+        Shelf(),
     )
     cuts, done = np.unique([part.unreported, *stops]), 0
     for batch in part.rows:
