@@ -8,6 +8,7 @@ RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
 # Code for the plainest processor runs on all of them, and gives the same results.
 ENV NUMBA_CPU_NAME=generic NUMBA_CACHE_DIR=/var/cache/estream
 RUN estream demo > /dev/null && estream demo --set model.rules=paper > /dev/null \
+    && python -c "from worker.codec.assignments import decode_assignments as d; list(d([]))" \
     && chown -R estream $NUMBA_CACHE_DIR
 
 USER 10001

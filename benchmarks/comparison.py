@@ -18,23 +18,25 @@ from tests.site import ESTREAM
 
 def uci(data: Path, scratch: Path) -> None:
     files = sorted(set((data / "uci").glob("*.csv")) - {data / "uci" / "published.csv"})
-    measure("From files", "compare", *files, "--output", scratch / "files")
+    print("From files", measure("compare", *files, "--output", scratch / "files", stdout=None))
     with running_broker() as brokers:
         for path in files:
             flags = ["--brokers", brokers, "--topic", path.stem, "--partitions", "3"]
             subprocess.run([*ESTREAM, "produce", path, *flags], check=True, capture_output=True)
         flags = ["--brokers", brokers, "--topic", ",".join(path.stem for path in files)]
-        measure("From topics", "compare", *flags, "--output", scratch / "topics")
+        print(
+            "From topics", measure("compare", *flags, "--output", scratch / "topics", stdout=None)
+        )
     results = {(scratch / name / "results.csv").read_text() for name in ("files", "topics")}
     assert len(results) == 1, "the results differ"
     print("The results are equal.")
     flags = ["--protocol", "paper", "--output", scratch / "paper"]
-    measure("The paper's protocol", "compare", *files, *flags)
+    print("The paper's protocol", measure("compare", *files, *flags, stdout=None))
 
 
 def large(data: Path, scratch: Path) -> None:
     for path in sorted((data / "large").iterdir()):
-        measure(path.name, "compare", path, "--output", scratch / path.name)
+        print(path.name, measure("compare", path, "--output", scratch / path.name, stdout=None))
 
 
 def hundred_thousand(_: Path, scratch: Path) -> None:
@@ -42,7 +44,10 @@ def hundred_thousand(_: Path, scratch: Path) -> None:
     table = np.column_stack(make_classification(100_000, 20, **shape, random_state=0))
     header = ",".join([*(f"x{at}" for at in range(20)), "label"])
     np.savetxt(scratch / "100k.csv", table, "%g", ",", header=header, comments="")
-    measure("100,000 rows", "compare", scratch / "100k.csv", "--output", scratch / "100k")
+    print(
+        "100,000 rows",
+        measure("compare", scratch / "100k.csv", "--output", scratch / "100k", stdout=None),
+    )
 
 
 if __name__ == "__main__":

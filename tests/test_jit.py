@@ -54,12 +54,12 @@ encoders.encode_points(numpy.zeros((1, 1)), None, None)
 print(len(encoders._write_points.stats.cache_hits), encoders._write_points.stats.cache_path)
 """
 
-    def run(mode):
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    def run(mode, folder=tmp_path):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(folder)}
         command = [sys.executable, "-c", script, mode]
-        hits, folder = subprocess.check_output(command, env=environment, text=True).split(
-            maxsplit=1
-        )
-        return int(hits), folder.startswith(str(tmp_path))
+        hits, used = subprocess.check_output(command, env=environment, text=True).split(maxsplit=1)
+        return int(hits), used.startswith(str(tmp_path))
 
     assert [run("writable"), run("read-only")] == [(0, True), (1, True)]
+    (tmp_path / "file").touch()
+    assert not run("writable", tmp_path / "file" / "cache")[1]  # it falls back

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from benchmarks.measuring import measure
 from benchmarks.speed.common import blobs
-from benchmarks.speed.measuring import memory_of
 from tests.site import ESTREAM
 
 _RECORDS, _KEYS, _PARTITIONS, _LABELLED = 500_000, 1000, (6, 64), 500
@@ -73,16 +73,11 @@ def main(brokers: str) -> None:
     _wall_seconds("demo")
     with TemporaryDirectory(prefix="speed-") as folder:
         small, large = (
-            {title: _measure(command) for title, command in commands(brokers, Path(folder), scale)}
+            {title: measure(*command) for title, command in commands(brokers, Path(folder), scale)}
             for scale in (1, 10)
         )
     for title in small:
         print(f"  {title:40} {small[title]} {large[title]}", flush=True)
-
-
-def _measure(command: Command) -> str:
-    start, peak = time.monotonic(), max(memory_of(*command))
-    return f"{time.monotonic() - start:8.1f} s {peak:5.0f} MB"
 
 
 def starts(rounds: int) -> None:

@@ -12,6 +12,7 @@ from tests.broker.jars import class_path
 from tests.site import ROOT
 from worker.clustering.state import Floats, Integers
 
+LEAST_ARI = 0.8  # on the blobs, where joining two of five clusters gives 0.78
 _HERE, _PEERS = Path(__file__).parent, ROOT / "build" / "peers"
 
 

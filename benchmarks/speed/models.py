@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 from threadpoolctl import threadpool_limits
 
-from benchmarks.speed.common import blobs, java, print_rates, radius_of, river
+from benchmarks.speed.common import LEAST_ARI, blobs, java, print_rates, radius_of, river
 from worker import EStream
 from worker.clustering.state import Floats, Integers
 from worker.experiments.scores import WINDOW, windowed_ari
@@ -74,7 +74,8 @@ def compare(title: str, points: Floats, truth: Integers, rounds: int) -> dict[st
             seconds, labels = run(points[:most], truth[:most])
             rates[side].append(len(labels) / seconds)
             scores[side] = windowed_ari(truth[:most], labels)
-    print_rates(title, rates, scores)
+    counts = ", ".join(f"{min(most, len(points)):,}" for _, most in SIDES.values())
+    print_rates(f"{title} (records: {counts})", rates, scores)
     return scores
 
 
@@ -82,7 +83,8 @@ def on_blobs(rounds: int) -> None:
     for features, clusters in SHAPES:
         title = f"The model, {features} features and {clusters} clusters"
         scores = compare(title, *blobs(500_000, features, clusters), rounds)
-        assert min(scores.values()) > 0.5, "a side that clusters wrongly does not count"
+        assert min(scores.values()) > LEAST_ARI, "a side that clusters wrongly does not count"
+        assert scores["estream"] > 0.99
 
 
 def on_streams(data: Path, rounds: int) -> None:

@@ -71,7 +71,7 @@ def quix(brokers: str, source: str, target: str, records: str, radius: str) -> N
         loglevel="ERROR",
         use_changelog_topics=False,
         consumer_extra_config={"fetch.queue.backoff.ms": 5},
-        producer_extra_config={"compression.type": "lz4"},
+        producer_extra_config={"compression.type": "lz4", "linger.ms": 200},
     )
     frame = application.dataframe(application.topic(source, value_deserializer="bytes"))
     frame.apply(assign).to_topic(application.topic(target, value_serializer="bytes"))

@@ -8,8 +8,8 @@ from threading import Thread
 
 import numpy as np
 
+from benchmarks.measuring import memory_of
 from benchmarks.speed.common import blobs
-from benchmarks.speed.measuring import memory_of
 from benchmarks.speed.workers import fill
 from tests.site import ESTREAM
 from worker.codec.schemas import builtin_schema

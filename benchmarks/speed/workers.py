@@ -6,15 +6,16 @@ import sys
 import uuid
 from collections.abc import Callable
 from contextlib import closing
+from operator import itemgetter
 
 import numpy as np
 
-from benchmarks.speed.common import blobs, java, print_rates, radius_of, river
+from benchmarks.speed.common import LEAST_ARI, blobs, java, print_rates, radius_of, river
 from tests.site import ESTREAM, ROOT
 from worker import EStream
-from worker.clustering.state import Floats, Integers
-from worker.codec.schemas import builtin_schema
-from worker.experiments.scores import WINDOW, adjusted_rand_index
+from worker.clustering.state import Floats
+from worker.codec.assignments import decode_assignments
+from worker.experiments.scores import WINDOW, windowed_ari
 from worker.files.rows import Rows
 from worker.kafka.clients import make_consumer
 from worker.kafka.cluster import Cluster
@@ -65,29 +66,26 @@ class Arena:
         command = list(map(str, self.sides[side][0](self._sources[count], target, count)))
         before = _children_seconds()
         subprocess.run(command, check=True, capture_output=True, cwd=ROOT)
-        seconds, last = _children_seconds() - before, self._last_window(target, count)
-        if side == "bare loop":
-            return seconds, np.nan
-        records = map(builtin_schema("assignment").decode, last)
-        labels: Integers = np.array(
-            [-1 if each["cluster_id"] is None else each["cluster_id"] for each in records]
-        )
-        window = slice(count // WINDOW * WINDOW - WINDOW, count // WINDOW * WINDOW)
-        assert side != "estream run" or np.array_equal(labels, self._labels[window])
-        score = adjusted_rand_index(self.truth[window], labels)
-        assert score > 0.5, side
-        return seconds, score
+        seconds, values = _children_seconds() - before, self._committed(target)
+        assert len(values) == count, f"{side} wrote {len(values)} records, not {count}"
+        return seconds, np.nan if side == "bare loop" else self._checked_score(side, values)
 
-    def _last_window(self, topic: str, count: int) -> list[bytes]:
-        """A fast wrong answer must not win: each record must be there once."""
-        found, last, end = 0, [], count // WINDOW * WINDOW
+    def _committed(self, topic: str) -> list[bytes]:
         with closing(make_consumer(self.cluster.settings, topic)) as consumer:
-            for batches in read(consumer, topic, {0: 0}, self.cluster.log_ends(topic, [0])):
-                for batch in batches.values():
-                    last += batch.values[max(end - WINDOW - found, 0) : max(end - found, 0)]
-                    found += len(batch)
-        assert found == count, f"{topic} has {found} records, not {count}"
-        return last
+            fetches = read(consumer, topic, {0: 0}, self.cluster.log_ends(topic, [0]))
+            return [value for each in fetches for batch in each.values() for value in batch.values]
+
+    def _checked_score(self, side: str, values: list[bytes]) -> float:
+        """A fast wrong answer must not win: each record must be there once, and well labelled."""
+        pairs = map(itemgetter("offset", "cluster_id"), decode_assignments(values))
+        rows = ((offset, -1 if id is None else id) for offset, id in pairs)
+        offsets, labels = np.fromiter(rows, (np.int64, 2)).T
+        assert np.array_equal(offsets, np.arange(len(values))), side
+        assert side != "estream run" or np.array_equal(labels, self._labels[: len(labels)])
+        kept = np.arange(len(labels)) // WINDOW % 10 == 2  # scoring is slow
+        score = windowed_ari(self.truth[: len(labels)][kept], labels[kept])
+        assert score > LEAST_ARI, side
+        return score
 
 
 def fill(cluster: Cluster, points: Floats, times: int = 1, partitions: int = 1) -> str:

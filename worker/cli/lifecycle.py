@@ -47,6 +47,7 @@ def prepare(job: "Job") -> None:
     """Compile before joining the group, so that no partition waits for it."""
     from worker.pipeline.warm_up import warm_up
 
+    calm_collector()  # compiling makes many objects too
     with compiling():
         warm_up(job)
     calm_collector()

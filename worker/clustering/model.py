@@ -42,6 +42,7 @@ class EStream:
         self.parameters = make_parameters(rules, **parameters)
         self._kernels: Any = paper_rules if rules == "paper" else adaptive_rules
         self._process: Any = None
+        self._predict: Any = None
         self.allocate(0)
         self._advised: str | None = None
 
@@ -107,7 +108,9 @@ class EStream:
         batch = self._checked(points)
         labels = np.full(len(batch), NO_ID, np.int64)
         if len(batch) and self.dimensions:
-            self._kernels.predict(self._model, self._rules, batch, labels)
+            arguments = self._model, self._rules, batch, labels
+            self._predict = self._predict or direct(self._kernels.predict, *arguments)
+            self._predict(*arguments)
         return labels
 
     def to_bytes(self) -> bytes:

@@ -8,9 +8,8 @@ import numpy as np
 
 from worker.codec import wire
 from worker.codec.encoders import NULL, PRESENT, Texts, cut, joined, write_text
-from worker.codec.registry import PREFIX_BYTES
 from worker.codec.scan import NO_ID
-from worker.codec.schemas import builtin_schema
+from worker.codec.schemas import PREFIX_BYTES, builtin_schema
 from worker.codec.wire import BROKEN, LONGEST_LONG, Bytes, Floats, Integers
 from worker.jit import hot_step, kernel
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from worker.codec.registry import PREFIX_BYTES, Registry
+from worker.codec.registry import Registry
+from worker.codec.schemas import PREFIX_BYTES
 from worker.codec.wire import Bytes, Integers
 
 Headers = list[tuple[str, bytes | None]]

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import fastavro
 
 from worker.codec.framing import KEY_HEADER, Headers, schema_id, with_prefixes
-from worker.codec.registry import PREFIX_BYTES, Registry
-from worker.codec.schemas import Schema
+from worker.codec.registry import Registry
+from worker.codec.schemas import PREFIX_BYTES, Schema
 
 MAX_KEY_BYTES = 65_536
 _MOST_REMEMBERED = 200_000

@@ -11,10 +11,9 @@ from threading import Thread
 from typing import Any
 from urllib.parse import unquote
 
-from worker.codec.schemas import Schema, parse_schema
+from worker.codec.schemas import PREFIX_BYTES, Schema, parse_schema
 from worker.errors import FixSettingsError, RegistryWaitError, without_password
 
-PREFIX_BYTES = 5  # a zero, and the schema's id
 GRACE_SECONDS = 10.0  # a replica may learn of a schema after the records that use it
 
 _ASK_AGAIN_SECONDS = 60.0  # an id that is unknown today may be given out tomorrow

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worker.codec import epoch, plan, wire
-from worker.codec.registry import PREFIX_BYTES
+from worker.codec.schemas import PREFIX_BYTES
 from worker.codec.wire import BROKEN, Bytes, Floats, Integers
 from worker.jit import hot_step, kernel
 

@@ -14,6 +14,7 @@ from fastavro.schema import fingerprint, to_parsing_canonical_form
 from worker.errors import FixInputError, FixSettingsError
 
 SINGLE_OBJECT_MARKER = b"\xc3\x01"
+PREFIX_BYTES = 5  # of a registry's framing: a zero, and the schema's id
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the schemas inside the package; a checkout has them beside it.
@@ -39,7 +40,7 @@ class Schema:
         """A registry's id is taken on trust."""
         if not message.startswith((self.header, b"\0")):
             raise FixInputError(f"not an Avro record of {self.parsed['name']}")
-        payload = message[5:] if message[0] == 0 else message[len(self.header) :]
+        payload = message[PREFIX_BYTES:] if message[0] == 0 else message[len(self.header) :]
         return fastavro.schemaless_reader(io.BytesIO(payload), self.parsed)
 
 

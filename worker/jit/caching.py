@@ -1,6 +1,7 @@
 """Keeps compiled kernels on disk. Numba's own cache misses edits, and must be writable."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ class _GivenFolder(caching.UserProvidedCacheLocator):  # type: ignore[misc]
     """NUMBA_CACHE_DIR, which an image fills when it is built and may then only read."""
 
     def ensure_cache_path(self) -> None:
-        with suppress(OSError):
+        if not os.access(self.get_cache_path(), os.R_OK | os.X_OK):
             super().ensure_cache_path()
 
 

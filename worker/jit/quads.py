@@ -30,8 +30,8 @@ Floats = NDArray[np.float64]
 Quad: TypeAlias = Any
 Quads: TypeAlias = Any  # an array of them
 
-_WIDTH = 4
-_VECTOR = ir.VectorType(ir.DoubleType(), _WIDTH)
+WIDTH = 4
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
 class _QuadType(types.Type):  # type: ignore[misc]
@@ -44,10 +44,10 @@ extending.register_model(_QuadType)(partial(extending.models.PrimitiveModel, be_
 
 def zeros(*shape: int) -> Floats:
     """Its rows are padded to whole quads, none of which straddles two cache lines."""
-    shape = (*shape[:-1], shape[-1] + -shape[-1] % _WIDTH)
-    room = np.zeros(math.prod(shape) + _WIDTH)
-    start = -room.ctypes.data // room.itemsize % _WIDTH
-    return room[start : start - _WIDTH].reshape(shape)
+    shape = (*shape[:-1], shape[-1] + -shape[-1] % WIDTH)
+    room = np.zeros(math.prod(shape) + WIDTH)
+    start = -room.ctypes.data // room.itemsize % WIDTH
+    return room[start : start - WIDTH].reshape(shape)
 
 
 def _view(_: Any, array: Any) -> Any:
@@ -58,11 +58,11 @@ def _view(_: Any, array: Any) -> Any:
         target = context.make_array(viewed)(context, builder)
         *rows, columns = cgutils.unpack_tuple(builder, source.shape)
         *strides, size = cgutils.unpack_tuple(builder, source.strides)
-        size = size.type(8 * _WIDTH)
+        size = size.type(8 * WIDTH)
         context.populate_array(
             target,
             data=builder.bitcast(source.data, target.data.type),
-            shape=[*rows, builder.udiv(columns, columns.type(_WIDTH))],
+            shape=[*rows, builder.udiv(columns, columns.type(WIDTH))],
             strides=[*strides, size],
             itemsize=size,
             meminfo=None,
@@ -86,7 +86,7 @@ def _define(function: Any, build: Any, *signatures: Any) -> Any:
 
 def _join(builder: Any, *values: Any) -> Any:
     quad = _VECTOR(None)
-    for place, value in enumerate(values * (_WIDTH // len(values))):
+    for place, value in enumerate(values * (WIDTH // len(values))):
         quad = builder.insert_element(quad, value, cgutils.int32_t(place))
     return quad
 
@@ -98,7 +98,7 @@ def _total(builder: Any, quad: Any) -> Any:
 
 
 def _all_below(builder: Any, quad: Any, limit: Any) -> Any:
-    flags = builder.bitcast(builder.fcmp_ordered("<", quad, limit), ir.IntType(_WIDTH))
+    flags = builder.bitcast(builder.fcmp_ordered("<", quad, limit), ir.IntType(WIDTH))
     return builder.icmp_signed("==", flags, flags.type(-1))
 
 
@@ -134,7 +134,7 @@ def _named(build: Any, *signatures: Any) -> Any:
     return _define(lambda: None, build, *signatures)  # the lambda is only a name to call it by
 
 
-fill: Callable[..., Quad] = _named(_join, _QUAD(float64), _QUAD(*[float64] * _WIDTH))
+fill: Callable[..., Quad] = _named(_join, _QUAD(float64), _QUAD(*[float64] * WIDTH))
 total: Callable[[Quad], float] = _named(_total, float64(_QUAD))
 all_below: Callable[[Quad, float], bool] = _named(
     partial(_on_both, _all_below), types.boolean(_QUAD, float64)
@@ -145,6 +145,7 @@ floor: Callable[[Quad], Quad] = _named(partial(_each, "floor"), _QUAD(_QUAD))
 
 @hot_step
 def copy_row(source: Floats, target: Floats) -> None:
+    """Only whole quads, so the source should be padded."""
     old, new = as_quads(source), as_quads(target)
     for at in range(len(old)):
         new[at] = old[at]
@@ -152,9 +153,11 @@ def copy_row(source: Floats, target: Floats) -> None:
 
 @hot_step
 def pad_row(source: Floats, target: Floats) -> None:
+    """Copies a row of any length, and zeros after it."""
     copy_row(source, target)
-    rest = len(source) % _WIDTH
+    rest = len(source) % WIDTH
     if rest:
         at, last = len(source) - rest, len(source) - 1
+        # As one quad: reading it back would stall on several smaller writes.
         values = fill(source[at], source[min(at + 1, last)], source[last], 0.0)
-        as_quads(target)[at // _WIDTH] = values * fill(1.0, rest > 1, rest > 2, 0.0)
+        as_quads(target)[at // WIDTH] = values * fill(1.0, rest > 1, rest > 2, 0.0)

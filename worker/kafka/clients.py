@@ -99,7 +99,7 @@ def make_transactional_producer(kafka: KafkaSettings, identity: str) -> Producer
     # A dead worker's open transaction holds up its partitions until it times out.
     tuning = {**_PRODUCER_TUNING, "transaction.timeout.ms": TRANSACTION_MS}
     # The commit sends at once. Sending sooner makes the client's threads wait for each other.
-    tuning |= {"linger.ms": 200, "batch.num.messages": 100_000}
+    tuning["linger.ms"] = 200
     return _make(Producer, kafka, tuning, {**_PRODUCER_GUARANTEES, "transactional.id": identity})
 
 

@@ -1,31 +1,28 @@
 """Reads partitions' state in the background, so that the others keep flowing meanwhile."""
 
 import time
-from collections import defaultdict
 from collections.abc import Collection
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing
 from threading import Event
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import structlog
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from worker.codec.schemas import builtin_schema
 from worker.errors import WAY_OUT, EStreamError, FixSettingsError, TryAgainError
-from worker.kafka.application import Application, last_records, output_topic
+from worker.kafka.application import Application, last_records
 from worker.kafka.clients import make_offset_peeker, make_reader, transaction_seconds
 from worker.kafka.cluster import Cluster
 from worker.kafka.failures import classified
-from worker.kafka.reader import read
+from worker.kafka.stored import ABORT_SECONDS, read_state
 from worker.kafka.transaction import OFFSET_MARK
 from worker.pipeline.batches import Record
 from worker.pipeline.dead_letters import HEADER_PREFIX
-from worker.pipeline.state import CHECKPOINT_KEY, Checkpoint, State, StateRecords, load_state
+from worker.pipeline.state import Checkpoint, State, StateRecords, load_state
 
 _log = structlog.get_logger()
-
-_ABORT_SECONDS = 30.0  # a broker looks for transactions to abort every 10 s by default
 
 
 class Committed(NamedTuple):
@@ -49,35 +46,6 @@ def committed_offsets(
         for place in found
         if place.offset >= 0
     }
-
-
-def read_state(
-    cluster: Cluster, reader: Consumer, name: str, numbers: Collection[int], cancelled: Event
-) -> dict[int, StateRecords]:
-    """The latest value of each key, by partition."""
-    topic = output_topic(name, "state")
-    cluster.require(topic)
-    starts = cluster.offsets(topic, numbers, "earliest")
-    # The committed end would stop at a dead owner's open transaction, and hide what follows.
-    ends = cluster.log_ends(topic, numbers)
-    _log.debug("reading state", ends=ends)
-    latest: dict[Any, Any] = defaultdict(dict)
-    pending: dict[Any, Any] = defaultdict(dict)
-    heard = time.monotonic()
-    for batches in read(reader, topic, starts, ends):
-        if cancelled.is_set():
-            raise CancelledError
-        if is_held := time.monotonic() - heard > _ABORT_SECONDS:
-            hint = "if this lasts, see kafka-transactions.sh find-hanging"
-            _log.warning("an open transaction holds up the state", topic=topic, hint=hint)
-        heard = time.monotonic() if batches or is_held else heard
-        for number, batch in batches.items():
-            for key, value in zip(batch.keys, batch.values, strict=True):
-                pending[number][key] = value
-                # Beside a running worker, the end may lie within a transaction.
-                if key == CHECKPOINT_KEY:
-                    latest[number] |= pending.pop(number)
-    return {number: latest[number] or pending[number] for number in numbers}
 
 
 class Restore:
@@ -130,10 +98,7 @@ class Restore:
             with closing(make_offset_peeker(kafka, self._application.name)) as peeker:
                 found = committed_offsets(peeker, source, self.numbers, 5.0)
             self._held_since = since or time.monotonic()
-            if (
-                time.monotonic() - self._held_since
-                < 2 * transaction_seconds(kafka) + _ABORT_SECONDS
-            ):
+            if time.monotonic() - self._held_since < 2 * transaction_seconds(kafka) + ABORT_SECONDS:
                 raise
         _log.warning("ignoring a transaction that never ends", partitions=sorted(self.numbers))
         return found

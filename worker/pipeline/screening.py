@@ -39,9 +39,9 @@ def screen(
     bad_key = np.zeros(len(values), bool)
     bad_key[list(key_faults)] = True
     first_valid, widths = 0, tuple(checkpoint.widths)
-    decoded = unmatched = decoder.decode(values, batch.timestamps, widths)
+    decoded = first_pass = decoder.decode(values, batch.timestamps, widths)
     if not widths:
-        first_valid, widths = decoder.first_widths(unmatched, np.flatnonzero(present & ~bad_key))
+        first_valid, widths = decoder.first_widths(first_pass, np.flatnonzero(present & ~bad_key))
         decoded = decoder.decode(values, batch.timestamps, widths)
     valid = (decoded.faults == VALID) & present & ~bad_key
     rejected = present & ~valid
@@ -51,7 +51,7 @@ def screen(
         if row in key_faults:
             return key_faults[row]
         # A reject reads the same whether or not a later valid record shares its batch.
-        return decoder.explain(decoded if row >= first_valid else unmatched, row, values[row])
+        return decoder.explain(decoded if row >= first_valid else first_pass, row, values[row])
 
     valid[taken:] = False
     rejects = {row: explain(row) for row in np.flatnonzero(rejected[:taken]).tolist()}

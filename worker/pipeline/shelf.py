@@ -96,7 +96,7 @@ Benches = Callable[[int], Bench]  # by the number of features
 
 
 def benches_for(parameters: Parameters) -> Benches:
-    """A bench has room for every cluster that there may be, so partitions should share them."""
+    """A bench has room for all possible clusters, so partitions that run together share it."""
 
     @cache
     def bench(features: int) -> Bench:

@@ -9,7 +9,9 @@ from worker.jit import hot_step, step
 REVIEW_EVERY = 64  # the axis's histogram takes turns with one feature's after another
 MEMORY = 3000  # of the cluster's own records
 _FADE_EVERY = 128
-_FILLED = 40  # features, whose turns come next; the others would fade before theirs
+# Only so many features' histograms are fed: those to be searched next. What the others took now
+# would have faded by their turn.
+_FILLED = 40
 
 
 @hot_step
@@ -18,8 +20,8 @@ def due_feature(work: Work, fresh: int) -> int:
 
 
 @step
-def fill(model: Model, work: Work, slot: int) -> None:
-    """With the cluster's latest records, which also turn its axis."""
+def update(model: Model, work: Work, slot: int) -> None:
+    """Takes in the cluster's latest records, which also turn its axis."""
     cluster, vectors, bins = model.clusters[slot], model.vectors[slot], model.bins[slot]
     count, squares = samples.gather(model, work, slot, TUNE_EVERY), 0.0
     samples.rescale(model, work, count, vectors[CENTER], vectors[PRECISION])

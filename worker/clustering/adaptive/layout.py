@@ -25,7 +25,7 @@ SPREAD, GRAIN, LEAST_VARIANCE, PREVIOUS = range(4)
 
 
 class Work(NamedTuple):
-    """Nothing here outlives one record."""
+    """Working space. Only `features` and `phases`, which are fixed, outlive a record."""
 
     features: int
     point: Floats  # the record at hand, padded
@@ -36,6 +36,7 @@ class Work(NamedTuple):
     sides: Floats  # their positions less the best cut's: its sign parts them
     counts: Floats  # (2, bin)
     vectors: Floats  # (row, feature)
+    sorting: Floats  # (record, 4)
     phases: Floats  # a fixed random number for each feature
 
 
@@ -58,5 +59,6 @@ def new_work(features: int) -> Work:
         zeros(POOL),
         zeros(4, 256),
         zeros(4, features),
+        zeros(POOL, 4),
         phases,
     )

@@ -110,7 +110,7 @@ def _review(model: Model, work: Work, log: Changelog, slot: int, maximum_cluster
     """Each test has its own beat, in the cluster's records, and ends the review if it acts."""
     fresh = model.clusters[slot].fresh
     tracking.tune(model, slot)
-    histograms.fill(model, work, slot)
+    histograms.update(model, work, slot)
     if fresh % merging.REVIEW_EVERY == 0 and merging.review(model, work, log, slot):
         return
     if fresh % histograms.REVIEW_EVERY == 0:

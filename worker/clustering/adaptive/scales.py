@@ -13,7 +13,7 @@ from worker.clustering.adaptive.layout import (
 )
 from worker.clustering.state import Floats, Model
 from worker.jit import hot_step, step
-from worker.jit.quads import Quads, as_quads, copy_row, fill, total
+from worker.jit.quads import WIDTH, Quads, as_quads, copy_row, fill, total
 
 _GLIMPSE_EVERY = 8
 _FROM_POOL = 64
@@ -48,19 +48,14 @@ def measure(model: Model, work: Work) -> None:
     header.measured_at = header.seen
     glimpsed = min(header.glimpsed, GLIMPSES)
     pooled = min(header.pooled, _FROM_POOL) if header.seen > 8 * GLIMPSES else 0
-    values, four = work.line[: glimpsed + pooled], as_quads(work.sides)[: glimpsed + pooled]
+    values, four = work.line[: glimpsed + pooled], work.sorting[: glimpsed + pooled]
     for feature in range(work.features, model.scales.shape[1]):
         model.scales[LEAST_VARIANCE, feature] = math.inf  # so the padding's precision is 0
     for feature in range(work.features):
-        if feature % 4 == 0:
-            for index in range(glimpsed):
-                four[index] = as_quads(model.glimpses)[index, feature // 4]
-            for index in range(pooled):
-                place = (header.pooled - 1 - index) % POOL
-                four[glimpsed + index] = as_quads(model.pool)[place, feature // 4]
-            _sort(four)
+        if feature % WIDTH == 0:
+            _gather_sorted(model, feature // WIDTH, glimpsed, as_quads(four)[:, 0])
         for index in range(len(values)):
-            values[index] = work.sides[4 * index + feature % 4]
+            values[index] = four[index, feature % WIDTH]
         grain, commonest = _grain(values)
         spread = _spread(values)
         if spread > 0.0:  # a feature that is constant for now says nothing new
@@ -69,6 +64,17 @@ def measure(model: Model, work: Work) -> None:
             model.scales[SPREAD, feature] = spread
         floor = 0.5 * model.scales[GRAIN, feature] + 1e-9 * model.scales[SPREAD, feature]
         model.scales[LEAST_VARIANCE, feature] = floor**2 + 1e-300
+
+
+@step
+def _gather_sorted(model: Model, at: int, glimpsed: int, quads: Quads) -> None:
+    for index in range(glimpsed):
+        quads[index] = as_quads(model.glimpses)[index, at]
+    for back in range(len(quads) - glimpsed):
+        quads[glimpsed + back] = as_quads(model.pool)[
+            (model.header[0].pooled - 1 - back) % POOL, at
+        ]
+    _sort(quads)
 
 
 @step

@@ -33,13 +33,14 @@ def squared_distance(model: Model, slot: int, point: Floats) -> float:
 @hot_step
 def likeliest(model: Model, point: Floats) -> tuple[int, float]:
     """Among the live clusters whose gate the point is inside; and its squared distance."""
-    hopes, last = 0, NO_SLOT
-    for slot in range(model.header[0].count):  # with no branch that the processor could guess wrong
+    candidates, last = 0, NO_SLOT
+    # There is mostly one, and this finds it with no branch that the processor could guess wrong.
+    for slot in range(model.header[0].count):
         may_take = _may_take(model, slot, point)
-        hopes, last = hopes + may_take, slot if may_take else last
+        candidates, last = candidates + may_take, slot if may_take else last
     best, best_distance = NO_SLOT, 0.0
-    for slot in range(0 if hopes > 1 else max(last, 0), last + 1):
-        if model.clusters[slot].active and (hopes == 1 or _may_take(model, slot, point)):
+    for slot in range(0 if candidates > 1 else max(last, 0), last + 1):
+        if model.clusters[slot].active and (candidates == 1 or _may_take(model, slot, point)):
             distance = squared_distance(model, slot, point)
             if distance < model.clusters[slot].gate and (
                 best == NO_SLOT or _cost(model, slot, distance) < _cost(model, best, best_distance)

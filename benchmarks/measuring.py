@@ -1,16 +1,22 @@
-"""Watches the memory of an `estream` command."""
+"""Times an `estream` command, and watches its memory."""
 
 import subprocess
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from tests.site import ESTREAM
 
 
-def memory_of(*arguments: object) -> list[float]:
+def measure(*arguments: object, stdout: int | None = subprocess.DEVNULL) -> str:
+    start, peak = time.monotonic(), max(memory_of(*arguments, stdout=stdout))
+    return f"{time.monotonic() - start:8.1f} s {peak:5.0f} MB"
+
+
+def memory_of(*arguments: object, stdout: int | None = subprocess.DEVNULL) -> list[float]:
     """Megabytes, ten times a second, of the command and its processes together (Linux's PSS)."""
     samples = []
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    quiet = {"stdout": stdout, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([*ESTREAM, *map(str, arguments)], **quiet) as command:
         while command.poll() is None:
             with suppress(OSError, IndexError):  # a process has just ended
