@@ -97,7 +97,7 @@ def test_an_offset_that_is_held_for_too_long_blocks_no_restore(site, worker, mon
     holder.begin_transaction()
     stray = [TopicPartition(site.topic, 0, 5)]
     holder.send_offsets_to_transaction(stray, outsider.consumer_group_metadata(), 30)
-    monkeypatch.setattr(restore, "_ABORT_SECONDS", -5)
+    monkeypatch.setattr(restore, "ABORT_SECONDS", -5)
     with capture_logs() as logs:
         step_until(worker, lambda: worker.committed["assignments"] == 3000)
     assert "ignoring a transaction that never ends" in [line["event"] for line in logs]

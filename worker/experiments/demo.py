@@ -64,10 +64,8 @@ class Demo:
     def _on_real_broker(self) -> Iterator[tuple[Cluster, Application]]:
         cluster = Cluster(self._settings.kafka)
         destination(cluster, self._settings.topic, 1)
-        yield (
-            cluster,
-            replace(set_up(cluster, self._settings, self._job), ends={0: len(self._rows)}),
-        )
+        application = set_up(cluster, self._settings, self._job)
+        yield cluster, replace(application, ends={0: len(self._rows)})
 
     @contextmanager
     def _on_embedded_broker(self) -> Iterator[tuple[Cluster, Application]]:

@@ -63,6 +63,5 @@ def _have_a_valley(model: Model, work: Work, first: int, second: int) -> bool:
     if valleys.valley_on_line(work, count, _SOME_VALLEY)[0] > _SOME_VALLEY:
         return True
     samples.standardize(model, work, count)  # or they would only split again, another way
-    return (
-        valleys.best_line_cut(work, count, 4, 2 * _SOME_VALLEY, work.points[0]) > 2 * _SOME_VALLEY
-    )
+    clear = 2 * _SOME_VALLEY
+    return valleys.best_line_cut(work, count, 4, clear, work.points[0]) > clear

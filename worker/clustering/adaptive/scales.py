@@ -71,9 +71,8 @@ def _gather_sorted(model: Model, at: int, glimpsed: int, quads: Quads) -> None:
     for index in range(glimpsed):
         quads[index] = as_quads(model.glimpses)[index, at]
     for back in range(len(quads) - glimpsed):
-        quads[glimpsed + back] = as_quads(model.pool)[
-            (model.header[0].pooled - 1 - back) % POOL, at
-        ]
+        place = (model.header[0].pooled - 1 - back) % POOL
+        quads[glimpsed + back] = as_quads(model.pool)[place, at]
     _sort(quads)
 
 

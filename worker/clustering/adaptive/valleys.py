@@ -136,10 +136,8 @@ def turn_to_widest(work: Work, count: int, axis: Floats, memory: float) -> None:
         if variance >= _STARTED:
             break
     for at in range(len(quads)):
-        even, odd = (
-            memory * count * quads[at],
-            fill(0.0),
-        )  # neither waits for the other
+        # Two sums, so that neither waits for the other.
+        even, odd = memory * count * quads[at], fill(0.0)
         for index in range(1, count, 2):
             even += work.line[index - 1] * points[index - 1, at]
             odd += work.line[index] * points[index, at]
