@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 
 INITIAL = 100  # records for the first k-means
 

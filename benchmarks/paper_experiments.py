@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.hpstream import hpstream
 from benchmarks.quality import FIRST_SEED, RULES, interval_scores, print_table, seeds
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.experiments.random_scenarios import still
 from worker.experiments.scenarios import INTERVAL_ENDS, Scenario, eight_intervals
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from river import base, cluster
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 
 PEERS: dict[str, Callable[[int], base.Clusterer]] = {
     "river DBSTREAM": lambda _: cluster.DBSTREAM(),

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.hpstream import hpstream
 from worker import EStream
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.experiments.random_scenarios import KINDS, evolving, still
 from worker.experiments.scenarios import (
     INTERVAL_ENDS,

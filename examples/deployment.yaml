@@ -15,7 +15,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: worker
-          image: estream-worker:0.1.0
+          image: estream-worker:0.2.0
           args: [run]
           env:
             - { name: ESTREAM_KAFKA__BROKERS, value: "kafka:9093" }

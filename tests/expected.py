@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from worker import EStream
 
 
@@ -34,6 +36,31 @@ def assert_as_the_model_gives(assignments, events, points_by_partition, **parame
     _assert_equal(
         events, ("partition", "sequence", "offset", "kind", "before", "after"), wanted_events
     )
+
+
+def assert_as_a_model_per_key_gives(assignments, events, keys, points, **parameters):
+    """For one such partition. Public ids count up as the events first name each model's own."""
+    own_rows = {key: np.flatnonzero(np.array(keys) == key) for key in set(keys)}
+    results = {key: EStream(**parameters).process(points[rows]) for key, rows in own_rows.items()}
+    found = [(own_rows[key][e.index], key, e) for key in results for e in results[key].events]
+    ids = {}
+    wanted_events = []
+    for offset, key, event in sorted(found, key=lambda each: each[0]):
+        for local in sorted(cluster.id for cluster in event.after):
+            ids.setdefault((key, local), len(ids))
+        sides = [
+            [cluster | {"id": ids[key, cluster["id"]]} for cluster in _clusters(side)]
+            for side in (event.before, event.after)
+        ]
+        wanted_events.append((offset, key, event.kind, *sides))
+    wanted_assignments = sorted(
+        (offset, key, None if label < 0 else ids[key, label], None if math.isnan(gap) else gap)
+        for key, result in results.items()
+        for offset, label, gap in zip(own_rows[key], result.labels, result.distances, strict=True)
+    )
+    assert wanted_events
+    _assert_equal(assignments, ("offset", "model", "cluster_id", "distance"), wanted_assignments)
+    _assert_equal(events, ("offset", "model", "kind", "before", "after"), wanted_events)
 
 
 def _assert_equal(records, fields, wanted):

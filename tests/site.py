@@ -105,10 +105,11 @@ class Site:
         found = self.admin.list_topics(timeout=10).topics.get(topic)
         return len(found.partitions) if found else 0
 
-    def send(self, values, partition=0, **details):
+    def send(self, values, partition=0, keys=None, **details):
         producer = Producer(self.config | {"enable.idempotence": True, "message.max.bytes": 10**7})
-        for value in values:
-            producer.produce(self.topic, value, partition=partition, **details)
+        for row, value in enumerate(values):
+            own = details | {"key": keys[row]} if keys else details
+            producer.produce(self.topic, value, partition=partition, **own)
         assert producer.flush(60) == 0
 
     def command(self, *arguments, status=0):
@@ -121,10 +122,11 @@ class Site:
         """A worker, to the end of the input. Returns its last line."""
         return self.command("run", "--until-end", *arguments, status=status).stderr.splitlines()[-1]
 
-    def start(self, *arguments):
+    def start(self, *arguments, **options):
         log = self.folder / f"worker-{len(self._workers)}.log"
         with log.open("w") as out:
-            worker = subprocess.Popen([*ESTREAM, "run", *self.flags, *arguments], stderr=out)
+            command = [*ESTREAM, "run", *self.flags, *arguments]
+            worker = subprocess.Popen(command, stderr=out, **options)
         worker.log = log.read_text
         self._workers.append(worker)
         return worker

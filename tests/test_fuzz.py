@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from tests.codec.test_decoder import METER, meter
-from tests.pipeline.test_partition import Bench
+from tests.pipeline.test_partition import Harness
 from tests.site import point
 from tests.streams import restless
 from worker.codec.decoder import Decoder
 from worker.codec.paths import Fields
 from worker.codec.scan import VALID
 from worker.errors import EStreamError
-from worker.pipeline.state import load_state
+from worker.state.records import load_state
 
 ROUNDS = int(os.environ.get("ESTREAM_FUZZ", "1"))
 
@@ -53,15 +53,16 @@ def test_the_avro_pass_accepts_only_what_fastavro_reads_alike():
 
 @pytest.mark.parametrize("scope", ["partition", "key"])
 def test_damaged_state_is_refused_or_else_unchanged(scope):
-    bench, random = Bench({"scope.per": scope}), np.random.default_rng(0)
+    harness, random = Harness({"scope.per": scope}), np.random.default_rng(0)
     for number, piece in enumerate(np.split(restless(0, 900), 6)):
-        bench.feed(list(map(point, piece)), b"%d" % (number % 2))
-    topic = {key: value for key, value in bench.topic.items() if value and key != b"input"}
+        harness.feed(list(map(point, piece)), b"%d" % (number % 2))
+    topic = {key: value for key, value in harness.topic.items() if value and key != b"input"}
 
     def contents(records):
         state = load_state(records)
-        models = state.journal.shelf.models.values()
-        return state.checkpoint, [(each.name, each.words.tobytes()) for each in models]
+        models = state.store.models.values()
+        stored = [(each.name, each.sizes.tolist(), each.words.tobytes()) for each in models]
+        return state.checkpoint, state.store.layout, stored
 
     wanted, refused = contents(topic), 0
     for _ in range(2000 * ROUNDS):

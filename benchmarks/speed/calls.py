@@ -12,14 +12,15 @@ import numpy as np
 from benchmarks.speed.common import blobs
 from tests.site import avro, point
 from worker import EStream
-from worker.clustering.state import Floats
+from worker.clustering.arrays import Floats
 from worker.codec.encoders import encode_points
 from worker.commission import CommissionKNN
 from worker.pipeline.batches import Batch
 from worker.pipeline.job import Job
 from worker.pipeline.partition import Partition
-from worker.pipeline.state import Checkpoint, State
 from worker.settings import load_settings
+from worker.state.checkpoint import Checkpoint
+from worker.state.records import PartitionState
 
 _BATCH = 20_000
 _PLACE = {
@@ -76,7 +77,7 @@ def pipeline(values: list[bytes], flags: dict[str, object]) -> Call:
     job = Job(
         load_settings(None, {"input.topic": "in", "input.max_rejects_in_a_row": 10**9, **flags})
     )
-    partition = Partition(job, 0, State(Checkpoint("", 0)))
+    partition = Partition(job, 0, PartitionState(Checkpoint("", 0)))
 
     def feed() -> None:
         for start in range(0, len(values), _BATCH):

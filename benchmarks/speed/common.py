@@ -10,7 +10,7 @@ import numpy as np
 
 from tests.broker.jars import class_path
 from tests.site import ROOT
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 
 LEAST_ARI = 0.8  # on the blobs, where joining two of five clusters gives 0.78
 _HERE, _PEERS = Path(__file__).parent, ROOT / "build" / "peers"

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.speed.common import LEAST_ARI, blobs, java, print_rates, radius_of, river
 from worker import EStream
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.experiments.scores import WINDOW, windowed_ari
 
 SHAPES = ((2, 5), (20, 5), (2, 25), (54, 7))

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.speed.common import LEAST_ARI, blobs, java, print_rates, radius_of, river
 from tests.site import ESTREAM, ROOT
 from worker import EStream
-from worker.clustering.state import Floats
+from worker.clustering.arrays import Floats
 from worker.codec.assignments import decode_assignments
 from worker.experiments.scores import WINDOW, windowed_ari
 from worker.files.rows import Rows

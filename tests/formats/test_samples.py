@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.pipeline.test_partition import Bench
+from tests.pipeline.test_partition import Harness
 from tests.site import point
 from worker import EStream
 from worker.codec.schemas import builtin_schema
@@ -30,11 +30,13 @@ def test_a_saved_model_opens_whole(sample):
 
 def test_a_worker_goes_on_from_stored_state(sample):
     stored = json.loads(b64decode(sample["state"]["checkpoint"]))["settings"]
-    bench = Bench({name: stored[name] for name in ("model.rules", "scope.per")})
-    bench.topic = {key.encode(): b64decode(value) for key, value in sample["state"].items()}
-    bench.feed([point(center) for _, _, center, _ in sample["clusters"]], b"k")
-    assert [each["cluster_id"] for each in bench.assignments] == [c[0] for c in sample["clusters"]]
-    assert (bench.assignments[0]["offset"], bench.checkpoint.rejects) == (301, 1)
+    harness = Harness({name: stored[name] for name in ("model.rules", "scope.per")})
+    harness.topic = {key.encode(): b64decode(value) for key, value in sample["state"].items()}
+    harness.feed([point(center) for _, _, center, _ in sample["clusters"]], b"k")
+    assert [each["cluster_id"] for each in harness.assignments] == [
+        c[0] for c in sample["clusters"]
+    ]
+    assert (harness.assignments[0]["offset"], harness.checkpoint.rejects) == (301, 1)
 
 
 @pytest.mark.parametrize("output", ["assignment", "event"])

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from tests.codec.test_decoder import record
-from tests.pipeline.test_partition import Bench, note
+from tests.pipeline.test_partition import Harness, note
 from tests.site import avro, point
 from worker import EStream
 from worker.errors import FixSettingsError
-from worker.pipeline.state import load_state
+from worker.state.records import load_state
 
 PER_KEY = {"scope.per": "key"}
 
@@ -66,16 +66,16 @@ def record_by_record(names, points, most, expiry, rules):
 @pytest.mark.parametrize("cuts", [[], [1, 450, 451, 2000, 3300]])
 def test_any_batches_give_what_one_model_for_each_key_gives(most, expiry, rules, cuts):
     names, points = devices(most)
-    bench = Bench(
+    harness = Harness(
         PER_KEY | {"scope.max_models": most, "scope.expire_after": expiry, "model.rules": rules}
     )
     for rows in np.split(np.arange(len(points)), cuts):
-        output = bench.feed(
+        output = harness.feed(
             [point(points[row]) for row in rows],
             [names[row] and names[row].encode() for row in rows],
         )
     labels, events = record_by_record(names, points, most, expiry, rules)
-    assert [(each["model"], each["cluster_id"]) for each in bench.assignments] == labels
+    assert [(each["model"], each["cluster_id"]) for each in harness.assignments] == labels
     found = [
         (
             e["offset"],
@@ -83,47 +83,48 @@ def test_any_batches_give_what_one_model_for_each_key_gives(most, expiry, rules,
             e["kind"],
             *([(c["id"], c["weight"]) for c in e[side]] for side in ("before", "after")),
         )
-        for e in bench.events
+        for e in harness.events
     ]
     assert found == events
     assert (
         any(kind == "disappearance" for _, _, kind, *_ in events) or expiry > len(points) > most > 6
     )
-    assert [each["sequence"] for each in bench.events] == list(range(len(events)))
-    assert bench.checkpoint.clusters == sum(
+    assert [each["sequence"] for each in harness.events] == list(range(len(events)))
+    assert harness.checkpoint.clusters == sum(
         len(after) - len(before) for *_, before, after in events
     )
     assert [each.key for each in output.events] == [
-        e["model"] and e["model"].encode() for e in bench.events[len(events) - len(output.events) :]
+        e["model"] and e["model"].encode()
+        for e in harness.events[len(events) - len(output.events) :]
     ]
 
 
 def test_keys_become_names(tmp_path):
-    bench = Bench(PER_KEY)
-    bench.feed([point([1])] * 4, ["é".encode(), b"", b"\xff\0", b"k" * 70_000])
-    assert [each["model"] for each in bench.assignments] == ["é", "", "0xff00"]
+    harness = Harness(PER_KEY)
+    harness.feed([point([1])] * 4, ["é".encode(), b"", b"\xff\0", b"k" * 70_000])
+    assert [each["model"] for each in harness.assignments] == ["é", "", "0xff00"]
     schema = record("Key", tenant="string", id="long")
     (tmp_path / "key.avsc").write_text(json.dumps(schema))
-    bench, key = (
-        Bench(PER_KEY | {"input.key_schema": tmp_path / "key.avsc"}),
+    harness, key = (
+        Harness(PER_KEY | {"input.key_schema": tmp_path / "key.avsc"}),
         avro(schema, {"tenant": "a", "id": 7}),
     )
-    bench.feed([point([1])] * 3, [key, key + b"x", b"\x7f"])
-    assert [each["model"] for each in bench.assignments] == ['{"id":7,"tenant":"a"}']
-    assert [note(letter, "reason") for letter in bench.letters] == ["bad_key"] * 2
+    harness.feed([point([1])] * 3, [key, key + b"x", b"\x7f"])
+    assert [each["model"] for each in harness.assignments] == ['{"id":7,"tenant":"a"}']
+    assert [note(letter, "reason") for letter in harness.letters] == ["bad_key"] * 2
 
 
 def test_the_scope_is_locked():
-    bench = Bench()
-    bench.feed([point([1])])
-    bench.flags = PER_KEY
+    harness = Harness()
+    harness.feed([point([1])])
+    harness.flags = PER_KEY
     with pytest.raises(FixSettingsError, match=r"scope\.per is 'key'.*estream reset"):
-        bench.feed([point([1])])
+        harness.feed([point([1])])
 
 
 def test_a_lowered_limit_takes_effect_with_the_next_new_key():
-    bench = Bench(PER_KEY)
-    bench.feed([point([1])] * 9, [b"%d" % n for n in range(9)])
-    bench.flags = PER_KEY | {"scope.max_models": 3}
-    bench.feed([point([1])], b"new")
-    assert list(load_state(bench.topic).journal.shelf.models) == ["7", "8", "new"]
+    harness = Harness(PER_KEY)
+    harness.feed([point([1])] * 9, [b"%d" % n for n in range(9)])
+    harness.flags = PER_KEY | {"scope.max_models": 3}
+    harness.feed([point([1])], b"new")
+    assert list(load_state(harness.topic).store.models) == ["7", "8", "new"]

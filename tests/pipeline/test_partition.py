@@ -14,13 +14,14 @@ from worker.errors import FixSettingsError
 from worker.pipeline.batches import UNREADABLE, Batch
 from worker.pipeline.job import Job
 from worker.pipeline.partition import Partition
-from worker.pipeline.state import Checkpoint, State, load_state
 from worker.settings import load_settings
+from worker.state.checkpoint import Checkpoint
+from worker.state.records import PartitionState, load_state
 
 GOOD, BAD = point([1, 2]), b"junk"
 
 
-class Bench:
+class Harness:
     """A partition that is restored from its saved state before every batch."""
 
     def __init__(self, flags=None):
@@ -29,7 +30,7 @@ class Bench:
 
     def feed(self, values, key=None, headers=None):
         job = Job(load_settings(None, {"input.topic": "in", **self.flags}))
-        partition = Partition(job, 0, load_state(self.topic) or State(Checkpoint("id", 0)))
+        partition = Partition(job, 0, load_state(self.topic) or PartitionState(Checkpoint("id", 0)))
         offsets, count = partition.checkpoint.next_offset + np.arange(len(values)), len(values)
         keys = key if isinstance(key, list) else [key] * count
         output = partition.process(
@@ -48,16 +49,16 @@ def note(letter, name):
 
 
 def test_output_is_the_models_with_its_origin():
-    bench, points = Bench(), restless(0)
+    harness, points = Harness(), restless(0)
     for piece in np.split(np.arange(3000), [1, 700]):
-        bench.feed([point(points[row], f"r{row}") for row in piece])
-    assert_as_the_model_gives(bench.assignments, bench.events, [points])
-    assert [(a["record_id"], a["timestamp"]) for a in bench.assignments[:2]] == [
+        harness.feed([point(points[row], f"r{row}") for row in piece])
+    assert_as_the_model_gives(harness.assignments, harness.events, [points])
+    assert [(a["record_id"], a["timestamp"]) for a in harness.assignments[:2]] == [
         ("r0", 1000),
         ("r1", 1001),
     ]
-    assert all(event["timestamp"] == event["offset"] + 1000 for event in bench.events)
-    assert bench.events[0]["features"] == ["features[0]", "features[1]"]
+    assert all(event["timestamp"] == event["offset"] + 1000 for event in harness.events)
+    assert harness.events[0]["features"] == ["features[0]", "features[1]"]
 
 
 @settings(max_examples=25)
@@ -69,7 +70,7 @@ def test_bad_records_leave_the_model_untouched_in_any_batches(seed, cuts):
     values = [
         point(p) if ok else faults[rng.integers(5)] for p, ok in zip(points, good, strict=True)
     ]
-    whole, pieces = Bench(), Bench()
+    whole, pieces = Harness(), Harness()
     whole.feed(values)
     for rows in np.split(np.arange(900), sorted(cuts)):
         pieces.feed([values[row] for row in rows])
@@ -84,30 +85,30 @@ def test_bad_records_leave_the_model_untouched_in_any_batches(seed, cuts):
 
 @pytest.mark.parametrize(("flags", "valid"), [({}, [2, 4]), ({"input.dimensions": 2}, [3])])
 def test_the_first_valid_record_or_the_setting_fixes_the_features(flags, valid):
-    bench = Bench(flags)
-    bench.feed([point([math.nan]), point([]), point([1, 2, 3]), GOOD, point([4, 5, 6])])
-    assert [assignment["offset"] for assignment in bench.assignments] == valid
+    harness = Harness(flags)
+    harness.feed([point([math.nan]), point([]), point([1, 2, 3]), GOOD, point([4, 5, 6])])
+    assert [assignment["offset"] for assignment in harness.assignments] == valid
 
 
 def test_it_halts_before_the_reject_that_reaches_the_limit():
-    bench = Bench()
-    assert not bench.feed([BAD] * 999 + [GOOD] + [BAD] * 600 + [None]).halt
-    halt = bench.feed([BAD] * 400 + [GOOD]).halt
+    harness = Harness()
+    assert not harness.feed([BAD] * 999 + [GOOD] + [BAD] * 600 + [None]).halt
+    halt = harness.feed([BAD] * 400 + [GOOD]).halt
     assert "1000 records in a row" in halt
     assert "offset 2000: not Avro" in halt
-    assert (len(bench.letters), len(bench.assignments), bench.checkpoint.next_offset) == (
+    assert (len(harness.letters), len(harness.assignments), harness.checkpoint.next_offset) == (
         1998,
         1,
         2000,
     )
-    assert bench.feed([BAD]).halt == halt
-    bench.flags = {"input.max_rejects_in_a_row": 1001}
-    assert not bench.feed([BAD, GOOD]).halt
-    assert bench.checkpoint.rejects_in_a_row == 0
+    assert harness.feed([BAD]).halt == halt
+    harness.flags = {"input.max_rejects_in_a_row": 1001}
+    assert not harness.feed([BAD, GOOD]).halt
+    assert harness.checkpoint.rejects_in_a_row == 0
 
 
 def test_a_dead_letter_is_the_original_with_its_origin():
-    (letter,) = Bench().feed([GOOD, BAD], b"key", [("trace", b"7")]).dead_letters
+    (letter,) = Harness().feed([GOOD, BAD], b"key", [("trace", b"7")]).dead_letters
     assert (letter.key, letter.value, letter.headers[0]) == (b"key", BAD, ("trace", b"7"))
     origin = [
         note(letter, name) for name in ("topic", "partition", "offset", "timestamp", "reason")
@@ -127,21 +128,21 @@ def test_a_dead_letter_is_the_original_with_its_origin():
     ids=["value", "key", "headers", "unreadable"],
 )
 def test_a_dead_letter_that_cannot_be_whole_is_flagged(value, key, headers, cut):
-    (letter,) = Bench().feed([value], key, headers).dead_letters
+    (letter,) = Harness().feed([value], key, headers).dead_letters
     assert note(letter, "truncated") == cut
     assert value.startswith(letter.value)
     assert len(letter.value) + len(letter.key or b"") <= 990_000
 
 
 def test_an_assignment_keeps_the_key_and_its_schema_header():
-    output = Bench().feed([BAD, GOOD], b"key", [("trace", b"7"), ("__key_schema_id", b"\1id")])
+    output = Harness().feed([BAD, GOOD], b"key", [("trace", b"7"), ("__key_schema_id", b"\1id")])
     assert output.assignment_keys == [b"key"]
     assert output.assignment_headers == [[("__key_schema_id", b"\1id")]]
 
 
 @pytest.mark.parametrize("flags", [{"input.dimensions": 3}])
 def test_the_width_is_locked_once_a_record_is_learnt(flags):
-    fresh, used = Bench(), Bench()
+    fresh, used = Harness(), Harness()
     fresh.feed([BAD])
     used.feed([GOOD])
     fresh.flags = used.flags = flags
@@ -151,5 +152,5 @@ def test_the_width_is_locked_once_a_record_is_learnt(flags):
 
 
 def test_a_value_beyond_the_limit_is_rejected():
-    (letter,) = Bench().feed([bytes(16 * 2**20 + 1)]).dead_letters
+    (letter,) = Harness().feed([bytes(16 * 2**20 + 1)]).dead_letters
     assert note(letter, "reason") == "too_large"

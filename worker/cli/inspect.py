@@ -10,7 +10,7 @@ from worker.cli import options
 
 if TYPE_CHECKING:
     from worker.kafka.cluster import Cluster
-    from worker.pipeline.state import State
+    from worker.state.records import PartitionState
 
 Model = Annotated[options.Text, options.option("--model", "KEY", "Only this key's clusters.")]
 
@@ -52,7 +52,9 @@ def inspect(
         sys.stdout.writelines(json.dumps(each) + "\n" for each in found)
 
 
-def _describe(cluster: "Cluster", number: int, state: "State", model: str | None) -> dict[str, Any]:
+def _describe(
+    cluster: "Cluster", number: int, state: "PartitionState", model: str | None
+) -> dict[str, Any]:
     from worker.codec.decoder import feature_names
     from worker.kafka.stored import models_of, reading_of
     from worker.pipeline.models import cluster_record
@@ -67,7 +69,7 @@ def _describe(cluster: "Cluster", number: int, state: "State", model: str | None
     figures = vars(checkpoint) | {
         "partition": number,
         "lag": lag,
-        "models": len(state.journal.shelf.models),
+        "models": len(state.store.models),
     }
     by_model = models_of(number, state).clusters(None if model is None else [model])
     clusters = [

@@ -1,10 +1,23 @@
 """Fading (the paper's Eq. 1), by the count of records or by their times."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from worker.clustering.state import Model
+import numpy as np
+
+from worker.clustering.arrays import Records
 from worker.jit import hot_step, step
+
+# Every model's header begins with these.
+FIELDS: list[Any] = [
+    ("seen", "<i8"),  # records so far; the rules add each one after its tick
+    ("unit", "<f8"),  # the weight of a record that arrives now
+    ("age", "<f8"),  # half-lives so far
+    ("now", "<f8"),  # the stream's time, where fading follows it
+    ("behind", "<i8"),  # records in a row that have been earlier than that
+    ("times", "<f8", (9,)),  # the latest timestamps
+]
 
 RESCALE_AT = 2.0**16
 _QUORUM = 7  # of the 9 latest timestamps
@@ -16,6 +29,13 @@ class Fading(NamedTuple):
     half_life: float  # in records, or in milliseconds
     by_time: bool
     growth: float  # of a new record's weight, over one record or millisecond
+
+
+def new_header(own_fields: Sequence[Any]) -> Records:
+    """One record, with the clock at its start."""
+    header = np.zeros(1, [*FIELDS, *own_fields])
+    header["unit"] = 1.0
+    return header
 
 
 def make_fading(half_life: float, by_time: bool = False) -> Fading:
@@ -32,11 +52,13 @@ def power_of_two(exponent: float) -> float:
 
 
 @hot_step
-def tick(model: Model, fading: Fading, timestamp: float) -> bool:
-    """New records grow heavier, which spares a pass over the old. True after a rescaling."""
-    header = model.header[0]
+def tick(header: Any, fading: Fading, timestamp: float) -> bool:
+    """New records grow heavier, which spares a pass over the old.
+
+    True after a rescaling, when the caller must divide its weights by RESCALE_AT.
+    """
     if fading.by_time:
-        elapsed = min(_advance(model, timestamp) / fading.half_life, _LONGEST_STEP)
+        elapsed = min(_advance(header, timestamp) / fading.half_life, _LONGEST_STEP)
         header.age += elapsed
         header.unit *= power_of_two(elapsed)
     else:
@@ -45,15 +67,13 @@ def tick(model: Model, fading: Fading, timestamp: float) -> bool:
     if header.unit < RESCALE_AT:
         return False
     header.unit /= RESCALE_AT
-    for slot in range(header.count):
-        model.clusters[slot].weight /= RESCALE_AT
     return True
 
 
 @step
-def _advance(model: Model, timestamp: float) -> float:
+def _advance(header: Any, timestamp: float) -> float:
     """The stream's time is one that most recent records have reached, and it never goes back."""
-    header, times = model.header[0], model.header[0].times
+    times = header.times
     times[header.seen % len(times)] = timestamp
     if header.seen < len(times) - 1:
         return 0.0

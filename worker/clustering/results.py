@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from worker.clustering.changelog import Changelog
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
+from worker.clustering.events import EventBuffer
 
-# By the changelog's number for each kind: its name, and its clusters before and after.
+# By the event buffer's number for each kind: its name, and its clusters before and after.
 _KINDS = (
     ("appearance", 0, 1),
     ("disappearance", 1, 0),
@@ -49,11 +49,12 @@ class Result:
     events: list[Event]
 
 
-def drain(log: Changelog) -> Iterator[Event]:
-    """Turn the changelog's rows into events, and empty it."""
-    length, log.length[0] = log.length[0], 0
-    rows = log.rows[:length].tolist()
-    shapes = zip(rows, log.centers[:length].copy(), log.radii[:length].copy(), strict=True)
+def drain(buffer: EventBuffer) -> Iterator[Event]:
+    """Turn the buffer's rows into events, and empty it."""
+    length = buffer.length[0]
+    buffer.length[0] = 0
+    rows = buffer.rows[:length].tolist()
+    shapes = zip(rows, buffer.centers[:length].copy(), buffer.radii[:length].copy(), strict=True)
     clusters = [Cluster(row[2], row[3], center, radius) for row, center, radius in shapes]
     start = 0
     while start < length:

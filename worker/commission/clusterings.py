@@ -12,8 +12,8 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import euclidean_distances, silhouette_score
 from sklearn.neighbors import kneighbors_graph
 
+from worker.clustering.arrays import Floats, Integers
 from worker.clustering.model import EStream
-from worker.clustering.state import Floats, Integers
 from worker.commission.training import Training
 from worker.errors import FixInputError
 

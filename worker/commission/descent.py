@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 
 Singles = NDArray[np.float32]
 

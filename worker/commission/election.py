@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.commission.training import Neighbourhood
 from worker.jit import hot_step, kernel, step
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import pairwise_distances_argmin
 
-from worker.clustering.state import Floats
+from worker.clustering.arrays import Floats
 from worker.errors import FixInputError
 
 FORMAT_VERSION = 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from worker.clustering.state import Integers
+from worker.clustering.arrays import Integers
 from worker.commission import clusterings
 from worker.commission.clusterings import best_by_silhouette
 from worker.commission.members import Commission

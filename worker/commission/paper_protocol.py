@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.commission.methods import PROTOTYPES, cluster
 from worker.commission.selector import SHARES
 from worker.commission.splits import Fold, Splitter

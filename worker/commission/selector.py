@@ -7,7 +7,7 @@ the commission for a smaller share is the start of the one for a larger.
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.commission.election import Ballot, Standing, elect
 from worker.commission.training import Neighbourhood, Training, rank_within, trial_folds
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, TimeSeriesSplit
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.commission.training import rank_within
 from worker.errors import FixInputError
 

@@ -10,7 +10,7 @@ from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.commission.members import Commission
 
 SAMPLE_ROWS = 2000  # Spectral and the silhouette take memory by the square of this

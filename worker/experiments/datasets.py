@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.codec.decoder import Decoder, Widths
 from worker.codec.paths import list_fields
 from worker.codec.scan import VALID, WRONG_WIDTH

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from worker.clustering.state import Floats
+from worker.clustering.arrays import Floats
 from worker.experiments.scenarios import (
     NOISE,
     SHAPES,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.experiments.scenarios import TrueEvent
 
 WINDOW = 1000

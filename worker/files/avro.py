@@ -21,7 +21,7 @@ from worker.files.rejects import Reject, Rejects
 from worker.files.rows import Rows
 from worker.pipeline.batches import Batch
 from worker.pipeline.screening import screen
-from worker.pipeline.state import Checkpoint
+from worker.state.checkpoint import InputCounts
 
 MAGIC = b"Obj\x01"
 BATCH_RECORDS, BATCH_BYTES = 50_000, 4_000_000
@@ -38,15 +38,15 @@ class RowDecoder:
     ) -> None:
         self._key_names = key_names
         self._decoder, self._place = decoder, place
-        self.checkpoint = Checkpoint("", 0)
+        self._counts = InputCounts()
 
     @property
     def features(self) -> list[str]:
-        widths = tuple(self.checkpoint.widths)
+        widths = tuple(self._counts.widths)
         return self._decoder.names(widths) if widths else []
 
     def decode(self, batch: Batch, rejected: Rejects) -> Rows:
-        screened = screen(self._decoder, _NO_LIMIT, self.checkpoint, batch, self._key_names)
+        screened = screen(self._decoder, _NO_LIMIT, self._counts, batch, self._key_names)
         decoded, valid, rejects, _, values, names = screened
         for row, reject in rejects.items():
             rejected.add(Reject(f"{self._place} {batch.offsets[row]}", *reject))

@@ -11,8 +11,9 @@ from worker.kafka.cluster import Cluster, Offsets, Topic
 from worker.kafka.reader import read
 from worker.pipeline.batches import Record
 from worker.pipeline.job import Job
-from worker.pipeline.state import CHECKPOINT_KEY, Checkpoint, load_checkpoint
 from worker.settings import Settings
+from worker.state.checkpoint import Checkpoint, load_checkpoint
+from worker.state.records import CHECKPOINT_KEY
 
 OUTPUTS = ("assignments", "events", "dead-letters", "state")
 
@@ -43,7 +44,9 @@ class Application:
 
     def new_checkpoint(self, number: int) -> Checkpoint:
         start, source = self.starts[number], self.input
-        return Checkpoint(source.id, start, self.generation, source.partitions, first_offset=start)
+        return Checkpoint(
+            source.id, start, source.partitions, first_offset=start, generation=self.generation
+        )
 
     def check_source(self, checkpoint: Checkpoint) -> None:
         if checkpoint.topic_id != self.input.id:
@@ -91,7 +94,9 @@ def latest_checkpoints(cluster: Cluster, name: str) -> list[Checkpoint]:
     """A transaction's last record is its checkpoint, so the end of each partition will do."""
     records = last_records(cluster, name, "state").values()
     return [
-        load_checkpoint(value)[0] for key, value, _ in records if value and key == CHECKPOINT_KEY
+        load_checkpoint(value).checkpoint
+        for key, value, _ in records
+        if value and key == CHECKPOINT_KEY
     ]
 
 

@@ -117,7 +117,7 @@ class Worker:
         if output.halt:
             return output
         # Step over markers and aborted records too, so that the group shows no lag.
-        checkpoint.next_offset = max(start, min(position, end))
+        partition.skip_to(min(position, end))
         if checkpoint.next_offset >= end:
             self._owned.pause(number)
         return output if checkpoint.next_offset > start else None

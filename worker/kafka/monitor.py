@@ -90,7 +90,7 @@ class Monitor:
         for number, partition in running.items():
             self._lag.labels(number).set(max(end_of(number) - partition.checkpoint.next_offset, 0))
             self._clusters.labels(number).set(partition.checkpoint.clusters)
-            self._models.labels(number).set(len(partition.models.shelf.models))
+            self._models.labels(number).set(len(partition.models.store.models))
         for number in self._shown - running.keys():
             for gauge in (self._lag, self._clusters, self._models):
                 gauge.remove(number)

@@ -16,8 +16,9 @@ from worker.kafka.transaction import Progress, Transactions
 from worker.kafka.waiting import wait_for
 from worker.pipeline.batches import Output
 from worker.pipeline.job import OUTPUT_SCHEMAS
-from worker.pipeline.state import CHECKPOINT_KEY, INPUT_KEY, State, StateRecords, load_checkpoint
 from worker.settings import Settings
+from worker.state.checkpoint import load_checkpoint
+from worker.state.records import CHECKPOINT_KEY, INPUT_KEY, PartitionState, StateRecords
 
 _JOIN_SECONDS = 30.0
 
@@ -71,7 +72,9 @@ class Reset:
             return Progress(Output(), gone | {CHECKPOINT_KEY: None}, None)
         checkpoint = self.application.new_checkpoint(number)
         reading = json.dumps({"input.topic": self.application.input.name}).encode()
-        return Progress(Output(), gone | State(checkpoint).save(reading), checkpoint.next_offset)
+        return Progress(
+            Output(), gone | PartitionState(checkpoint).save(reading), checkpoint.next_offset
+        )
 
     def _refuse_members(self, name: str) -> None:
         if count := self._cluster.count_members(name):
@@ -107,7 +110,7 @@ def _survey(cluster: Cluster, name: str) -> _Stored:
         keys[number] = [key for key, value in records.items() if value is not None]
         with suppress(EStreamError, ValueError, TypeError):
             topic = topic or reading_of(records.get(INPUT_KEY)).get("input.topic")
-            generations.append(load_checkpoint(records.get(CHECKPOINT_KEY))[0].generation)
+            generations.append(load_checkpoint(records.get(CHECKPOINT_KEY)).checkpoint.generation)
     for output, kind in OUTPUT_SCHEMAS.items():
         for record in last_records(cluster, name, output).values():
             with suppress(ValueError, EOFError, IndexError):  # someone else's record

@@ -20,7 +20,8 @@ from worker.kafka.stored import ABORT_SECONDS, read_state
 from worker.kafka.transaction import OFFSET_MARK
 from worker.pipeline.batches import Record
 from worker.pipeline.dead_letters import HEADER_PREFIX
-from worker.pipeline.state import Checkpoint, State, StateRecords, load_state
+from worker.state.checkpoint import Checkpoint
+from worker.state.records import PartitionState, StateRecords, load_state
 
 _log = structlog.get_logger()
 
@@ -57,13 +58,13 @@ class Restore:
         self._cancelled = Event()
         self._held_since: float | None = None
         executor = ThreadPoolExecutor(1, "restore")
-        self.states: Future[dict[int, State]] = executor.submit(self._keep_trying)
+        self.states: Future[dict[int, PartitionState]] = executor.submit(self._keep_trying)
         executor.shutdown(wait=False)
 
     def cancel(self) -> None:
         self._cancelled.set()
 
-    def _keep_trying(self) -> dict[int, State]:
+    def _keep_trying(self) -> dict[int, PartitionState]:
         while not self._cancelled.is_set():
             try:
                 with closing(make_reader(self._cluster.settings, self._application.name)) as reader:
@@ -73,7 +74,7 @@ class Restore:
                 self._cancelled.wait(0.2)
         raise CancelledError
 
-    def _attempt(self, reader: Consumer) -> dict[int, State]:
+    def _attempt(self, reader: Consumer) -> dict[int, PartitionState]:
         # The order matters. Settled offsets mean that no earlier owner can still commit; only
         # then does the end of the state topic lie past everything that was committed.
         committed = self._settled_offsets(reader)
@@ -103,7 +104,9 @@ class Restore:
         _log.warning("ignoring a transaction that never ends", partitions=sorted(self.numbers))
         return found
 
-    def _checked(self, number: int, records: StateRecords, committed: Committed | None) -> State:
+    def _checked(
+        self, number: int, records: StateRecords, committed: Committed | None
+    ) -> PartitionState:
         name = self._application.name
         try:
             state = load_state(records)
@@ -117,7 +120,7 @@ class Restore:
                     f"the group {name} has offsets but no state for partition {number}: another "
                     f"program uses that group, or the state topic was deleted; {WAY_OUT}"
                 )
-            return State(self._application.new_checkpoint(number))
+            return PartitionState(self._application.new_checkpoint(number))
         self._application.check_source(state.checkpoint)
         # Offsets expire while a group is idle, and then the state alone gives the position.
         position = state.checkpoint.next_offset

@@ -18,10 +18,10 @@ from worker.kafka.application import output_topic
 from worker.kafka.clients import make_reader
 from worker.kafka.cluster import Cluster
 from worker.kafka.reader import read
+from worker.pipeline.loader import loaders_for
 from worker.pipeline.models import Models
-from worker.pipeline.shelf import benches_for
-from worker.pipeline.state import CHECKPOINT_KEY, State, StateRecords, load_state
 from worker.settings import ScopeSettings
+from worker.state.records import CHECKPOINT_KEY, PartitionState, StateRecords, load_state
 
 _log = structlog.get_logger()
 
@@ -65,7 +65,7 @@ def stored_records(cluster: Cluster, name: str) -> Iterator[tuple[int, StateReco
             yield number, read_state(cluster, reader, name, [number], Event())[number]
 
 
-def stored_states(cluster: Cluster, name: str) -> Iterator[tuple[int, State]]:
+def stored_states(cluster: Cluster, name: str) -> Iterator[tuple[int, PartitionState]]:
     is_empty = True
     for number, records in stored_records(cluster, name):
         if state := load_state(records):
@@ -79,15 +79,16 @@ def reading_of(input: bytes | None) -> dict[str, Any]:
     return dict(json.loads(input or "{}"))
 
 
-def models_of(number: int, state: State) -> Models:
+def models_of(number: int, state: PartitionState) -> Models:
     settings = state.checkpoint.settings.items()
     given = {
         name.removeprefix("model."): value for name, value in settings if name.startswith("model.")
     }
     return Models(
-        benches_for(make_parameters(**given)),
+        loaders_for(make_parameters(**given)),
         ScopeSettings(),
         number,
         state.checkpoint,
-        state.journal.shelf,
+        state.store,
+        sum(state.checkpoint.widths),
     )

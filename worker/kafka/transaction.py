@@ -15,8 +15,8 @@ from worker.kafka.clients import REQUEST_SECONDS, make_transactional_producer
 from worker.kafka.failures import classified
 from worker.kafka.sending import send
 from worker.pipeline.batches import Output, Record
-from worker.pipeline.state import StateRecords
 from worker.settings import KafkaSettings
+from worker.state.records import StateRecords
 
 OFFSET_MARK = "estream"  # as an offset's metadata
 

@@ -14,9 +14,9 @@ from worker.codec.plan import Planner
 from worker.codec.registry import Registry
 from worker.codec.schemas import Schema, builtin_schema, load_schema, parse_schema
 from worker.errors import WAY_OUT, FixSettingsError
-from worker.pipeline.shelf import benches_for
-from worker.pipeline.state import Checkpoint
+from worker.pipeline.loader import loaders_for
 from worker.settings import InputSettings, Settings
+from worker.state.checkpoint import Checkpoint
 
 SCHEMA_VERSION = "input.schema_version"  # the reader's, in the registry
 SCHEMAS = ("input.schema", "input.key_schema")
@@ -31,7 +31,7 @@ class Job:
         and the SCHEMA_VERSION to keep to."""
         self.input, self.scope = given, scope = settings.input, settings.scope
         self.topic, self.name, self.parameters = settings.topic, settings.name, settings.parameters
-        self.benches = benches_for(self.parameters)
+        self.loaders = loaders_for(self.parameters)
         self.registry = registry = registry_of(settings)
         fixed = _fixed_schema(given.schema_file, stored.get("input.schema"))
         pinned = stored.get(SCHEMA_VERSION)

@@ -15,14 +15,14 @@ from worker.pipeline.dead_letters import dead_letters
 from worker.pipeline.job import Job
 from worker.pipeline.models import EventRecord, Models
 from worker.pipeline.screening import Mask, Screened, screen
-from worker.pipeline.state import State, StateRecords
 from worker.release import VERSION
+from worker.state.records import PartitionState, StateRecords
 
 _LONGEST_KEY_SCHEMA_ID = 64
 
 
 class Partition:
-    def __init__(self, job: Job, number: int, state: State) -> None:
+    def __init__(self, job: Job, number: int, state: PartitionState) -> None:
         self._job, self._number, self._state = job, number, state
         self.checkpoint = checkpoint = state.checkpoint
         job.check_against(checkpoint)
@@ -30,7 +30,8 @@ class Partition:
         checkpoint.releases = sorted({*checkpoint.releases, VERSION})
         has_read = checkpoint.assignments + checkpoint.rejects > 0
         checkpoint.input_changed |= has_read and state.input != job.reading
-        self.models = Models(job.benches, job.scope, number, checkpoint, state.journal.shelf)
+        dimensions = sum(checkpoint.widths)
+        self.models = Models(job.loaders, job.scope, number, checkpoint, state.store, dimensions)
 
     def process(self, batch: Batch) -> Output:
         """Take the batch, or its records before the one that reaches the limit of rejects."""
@@ -44,6 +45,10 @@ class Partition:
             self.checkpoint.next_offset = int(batch.offsets[last_straw[0]])
             output.halt = self._halt_message(last_straw[1])
         return output
+
+    def skip_to(self, offset: int) -> None:
+        """Move past offsets that hold no record. The position never goes back."""
+        self.checkpoint.next_offset = max(self.checkpoint.next_offset, offset)
 
     def save(self) -> StateRecords:
         """What to store with the output since the last save."""

@@ -11,7 +11,7 @@ from worker.codec.decoder import Decoded, Decoder, Reject
 from worker.codec.keys import MAX_KEY_BYTES, KeyNames
 from worker.codec.scan import VALID
 from worker.pipeline.batches import Batch
-from worker.pipeline.state import Checkpoint
+from worker.state.checkpoint import InputCounts
 
 Mask = NDArray[np.bool_]
 
@@ -28,7 +28,7 @@ class Screened(NamedTuple):
 def screen(
     decoder: Decoder,
     most_in_a_row: int,
-    checkpoint: Checkpoint,
+    counts: InputCounts,
     batch: Batch,
     key_names: KeyNames | None = None,
 ) -> Screened:
@@ -38,14 +38,14 @@ def screen(
     names, key_faults = _check_keys(batch, key_names)
     bad_key = np.zeros(len(values), bool)
     bad_key[list(key_faults)] = True
-    first_valid, widths = 0, tuple(checkpoint.widths)
+    first_valid, widths = 0, tuple(counts.widths)
     decoded = first_pass = decoder.decode(values, batch.timestamps, widths)
     if not widths:
         first_valid, widths = decoder.first_widths(first_pass, np.flatnonzero(present & ~bad_key))
         decoded = decoder.decode(values, batch.timestamps, widths)
     valid = (decoded.faults == VALID) & present & ~bad_key
     rejected = present & ~valid
-    taken = _count_in_a_row(checkpoint, valid, rejected, most_in_a_row)
+    taken = _count_in_a_row(counts, valid, rejected, most_in_a_row)
 
     def explain(row: int) -> Reject:
         if row in key_faults:
@@ -56,9 +56,9 @@ def screen(
     valid[taken:] = False
     rejects = {row: explain(row) for row in np.flatnonzero(rejected[:taken]).tolist()}
     if valid.any():
-        checkpoint.widths = list(widths)
-    checkpoint.rejects += len(rejects)
-    checkpoint.tombstones += taken - int(present[:taken].sum())
+        counts.widths = list(widths)
+    counts.rejects += len(rejects)
+    counts.tombstones += taken - int(present[:taken].sum())
     if names and not valid.all():
         names = list(compress(names, valid.tolist()))
     last_straw = (taken, explain(taken)) if taken < len(values) else None
@@ -83,12 +83,12 @@ def _check_keys(
     return names, rejects | {row: Reject("bad_key", fault) for row, fault in faults.items()}
 
 
-def _count_in_a_row(checkpoint: Checkpoint, valid: Mask, rejected: Mask, limit: int) -> int:
+def _count_in_a_row(counts: InputCounts, valid: Mask, rejected: Mask, limit: int) -> int:
     """Advance the count of rejects in a row. Returns how many records come before the limit."""
-    total = checkpoint.rejects_in_a_row + np.cumsum(rejected)
+    total = counts.rejects_in_a_row + np.cumsum(rejected)
     in_a_row = total - np.maximum.accumulate(total * valid)
     at_limit = rejected & (in_a_row >= limit)
     taken = int(at_limit.argmax()) if at_limit.any() else len(valid)
     if taken:
-        checkpoint.rejects_in_a_row = int(in_a_row[taken - 1])
+        counts.rejects_in_a_row = int(in_a_row[taken - 1])
     return taken

@@ -6,10 +6,11 @@ from worker.clustering.parameters import Parameters
 from worker.codec.assignments import Assignments, encode_assignments
 from worker.codec.encoders import Texts, make_texts
 from worker.pipeline.job import Job
+from worker.pipeline.loader import loaders_for
 from worker.pipeline.models import Clustered, Models
-from worker.pipeline.shelf import Shelf, benches_for
-from worker.pipeline.state import Checkpoint
 from worker.settings import ScopeSettings
+from worker.state.checkpoint import OutputCounts
+from worker.state.store import ModelStore
 
 _ZERO = np.zeros(1, np.int64)
 
@@ -22,6 +23,6 @@ def warm_up(job: Job) -> None:
 
 def warm_up_models(parameters: Parameters) -> Clustered:
     models = Models(
-        benches_for(parameters), ScopeSettings(per="key"), 0, Checkpoint("", 0), Shelf()
+        loaders_for(parameters), ScopeSettings(per="key"), 0, OutputCounts(), ModelStore()
     )
     return models.process(np.zeros((1, 1)), _ZERO, _ZERO, None, [""])

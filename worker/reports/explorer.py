@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from worker.clustering.state import Floats
+from worker.clustering.arrays import Floats
 from worker.experiments.replay.film import Film
 from worker.reports.page import short
 from worker.reports.words import moment

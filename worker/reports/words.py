@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from worker.clustering.state import Floats
+from worker.clustering.arrays import Floats
 from worker.experiments.replay.view import View
 from worker.files.times import EPOCH
 from worker.pipeline.models import EventRecord

@@ -1,12 +1,21 @@
 """When outliers have become a cluster."""
 
-from worker.clustering import changelog, clusters
-from worker.clustering.adaptive import evolution, moats, origins, pairs, samples, tracking, valleys
+from worker.clustering.adaptive import (
+    changelog,
+    clusters,
+    evolution,
+    moats,
+    origins,
+    pairs,
+    samples,
+    tracking,
+    valleys,
+)
+from worker.clustering.adaptive.changelog import APPEARANCE, SPLIT, Changelog
 from worker.clustering.adaptive.layout import GRAIN, POOL, SPREAD, Work
 from worker.clustering.adaptive.splitting import LEAST_PART
-from worker.clustering.changelog import APPEARANCE, SPLIT, Changelog
+from worker.clustering.adaptive.state import AGE, RECORD, Floats, Model
 from worker.clustering.clock import power_of_two
-from worker.clustering.state import AGE, RECORD, Floats, Model
 from worker.jit import hot_step, step
 from worker.jit.quads import copy_row
 

@@ -1,6 +1,6 @@
 """Squared distances between padded rows."""
 
-from worker.clustering.state import Floats
+from worker.clustering.adaptive.state import Floats
 from worker.jit import hot_step
 from worker.jit.quads import as_quads, fill, total
 

@@ -2,11 +2,10 @@
 
 import math
 
-from worker.clustering import changelog
-from worker.clustering.adaptive import tracking
+from worker.clustering.adaptive import changelog, tracking
+from worker.clustering.adaptive.changelog import Changelog
 from worker.clustering.adaptive.layout import ANCHOR, LEAST_VARIANCE
-from worker.clustering.changelog import Changelog
-from worker.clustering.state import (
+from worker.clustering.adaptive.state import (
     ANNOUNCED_CENTER,
     ANNOUNCED_RADIUS,
     CENTER,

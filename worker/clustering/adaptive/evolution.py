@@ -1,10 +1,9 @@
 """Carries out and announces what the reviews have decided."""
 
-from worker.clustering import changelog, clusters
-from worker.clustering.adaptive import origins, samples
+from worker.clustering.adaptive import changelog, clusters, origins, samples
+from worker.clustering.adaptive.changelog import APPEARANCE, MERGE, SPLIT, Changelog
 from worker.clustering.adaptive.layout import SAMPLE, Work
-from worker.clustering.changelog import APPEARANCE, MERGE, SPLIT, Changelog
-from worker.clustering.state import (
+from worker.clustering.adaptive.state import (
     Model,
 )
 from worker.jit import step

@@ -2,8 +2,8 @@
 
 from worker.clustering.adaptive import samples, valleys
 from worker.clustering.adaptive.layout import AXIS, BINS, Work
+from worker.clustering.adaptive.state import CENTER, PRECISION, Floats, Model
 from worker.clustering.adaptive.tracking import TUNE_EVERY
-from worker.clustering.state import CENTER, PRECISION, Floats, Model
 from worker.jit import hot_step, step
 
 REVIEW_EVERY = 64  # the axis's histogram takes turns with one feature's after another

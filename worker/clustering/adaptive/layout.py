@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worker.clustering.state import SHARED_VECTORS, STAMPS, Floats, Integers, Sizes
+from worker.clustering.adaptive.state import SHARED_VECTORS, STAMPS, Floats, Integers, Sizes
 from worker.jit.quads import zeros
 
 SAMPLE = 256

@@ -3,9 +3,9 @@
 import math
 
 from worker.clustering.adaptive import evolution, pairs, samples, valleys
+from worker.clustering.adaptive.changelog import Changelog
 from worker.clustering.adaptive.layout import SAMPLE, Work
-from worker.clustering.changelog import Changelog
-from worker.clustering.state import (
+from worker.clustering.adaptive.state import (
     NO_SLOT,
     Model,
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from worker.clustering.adaptive import distances, valleys
 from worker.clustering.adaptive.layout import Work
-from worker.clustering.state import (
+from worker.clustering.adaptive.state import (
     Floats,
 )
 from worker.jit import step

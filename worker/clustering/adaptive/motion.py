@@ -14,7 +14,7 @@ from worker.clustering.adaptive.layout import (
     TRENDS,
     VELOCITY,
 )
-from worker.clustering.state import CENTER, PRECISION, RECORD, Floats, Model
+from worker.clustering.adaptive.state import CENTER, PRECISION, RECORD, Floats, Model
 from worker.jit import hot_step, step
 from worker.jit.quads import as_quads, copy_row, fill, total
 

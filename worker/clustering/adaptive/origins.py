@@ -4,7 +4,7 @@ import math
 
 from worker.clustering.adaptive import pairs, samples, tracking
 from worker.clustering.adaptive.layout import SAMPLE, Work
-from worker.clustering.state import (
+from worker.clustering.adaptive.state import (
     CENTER,
     RECORD,
     Model,

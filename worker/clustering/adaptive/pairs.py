@@ -4,7 +4,7 @@ import math
 
 from worker.clustering.adaptive import samples, valleys
 from worker.clustering.adaptive.layout import LEAST_VARIANCE, Work
-from worker.clustering.state import CENTER, NO_SLOT, PRECISION, VARIANCE, Model
+from worker.clustering.adaptive.state import CENTER, NO_SLOT, PRECISION, VARIANCE, Model
 from worker.jit import step
 from worker.jit.quads import as_quads, fill, total
 

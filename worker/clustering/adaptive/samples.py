@@ -4,7 +4,7 @@ import math
 
 from worker.clustering.adaptive import motion, tracking
 from worker.clustering.adaptive.layout import ANCHOR, AXIS, GRAIN, POOL, SAMPLE, VELOCITY, Work
-from worker.clustering.state import AGE, CENTER, RECORD, VARIANCE, Floats, Model
+from worker.clustering.adaptive.state import AGE, CENTER, RECORD, VARIANCE, Floats, Model
 from worker.jit import hot_step, step
 from worker.jit.quads import Quad, as_quads, copy_row, fill, floor, total
 

@@ -11,7 +11,7 @@ from worker.clustering.adaptive.layout import (
     SPREAD,
     Work,
 )
-from worker.clustering.state import Floats, Model
+from worker.clustering.adaptive.state import Floats, Model
 from worker.jit import hot_step, step
 from worker.jit.quads import WIDTH, Quads, as_quads, copy_row, fill, total
 

@@ -2,11 +2,10 @@
 
 import math
 
-from worker.clustering import changelog, clusters
-from worker.clustering.adaptive import evolution, pairs, samples
+from worker.clustering.adaptive import changelog, clusters, evolution, pairs, samples
+from worker.clustering.adaptive.changelog import Changelog
 from worker.clustering.adaptive.layout import VELOCITY, Work
-from worker.clustering.changelog import Changelog
-from worker.clustering.state import (
+from worker.clustering.adaptive.state import (
     AGE,
     CENTER,
     NO_SLOT,

@@ -5,7 +5,7 @@ import math
 from worker.clustering.adaptive import histograms, moats, samples, tracking, valleys
 from worker.clustering.adaptive.histograms import REVIEW_EVERY
 from worker.clustering.adaptive.layout import AXIS, SAMPLE, VELOCITY, Work
-from worker.clustering.state import CENTER, PRECISION, Model
+from worker.clustering.adaptive.state import CENTER, PRECISION, Model
 from worker.jit import step
 
 LEAST_PART = 8

@@ -4,7 +4,7 @@ import math
 
 from worker.clustering.adaptive import distances, motion
 from worker.clustering.adaptive.layout import LAG, LEAST_VARIANCE, SAMPLE, VELOCITY
-from worker.clustering.state import (
+from worker.clustering.adaptive.state import (
     AGE,
     CENTER,
     NO_SLOT,

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from worker.clustering.adaptive.layout import BINS, Work
-from worker.clustering.state import Floats
+from worker.clustering.adaptive.state import Floats
 from worker.jit import hot_step, step
 from worker.jit.quads import as_quads, copy_row, fill, total
 

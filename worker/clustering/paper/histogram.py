@@ -1,6 +1,6 @@
 """One feature's histogram (the paper's section 2.2). Weight lies evenly inside each bin."""
 
-from worker.clustering.state import Floats
+from worker.clustering.arrays import Floats
 from worker.jit import hot_step, step
 
 Valley = tuple[int, float, float]  # its bin, depth and chi squared

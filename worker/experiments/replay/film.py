@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.experiments.replay.playback import Step
 from worker.experiments.replay.source import Part
 from worker.experiments.replay.view import View
@@ -85,7 +85,7 @@ class Film:
         since, (points, ids) = step.end - self._framed, self._recent
         latest = np.arange(len(ids))[-max(since, _POINTS) :]
         shown = np.random.default_rng(0).permutation(latest)[:_POINTS]
-        latest_models = islice(reversed(step.models.shelf.models), _CLUSTERS)
+        latest_models = islice(reversed(step.models.store.models), _CLUSTERS)
         clusters = islice(chain(*step.models.clusters(latest_models).values()), _CLUSTERS)
         times = step.rows.timestamps
         self.frames.append(

@@ -9,9 +9,10 @@ import numpy as np
 from worker.clustering.parameters import Parameters
 from worker.experiments.replay.source import Part
 from worker.files.rows import Rows
+from worker.pipeline.loader import loaders_for
 from worker.pipeline.models import Clustered, Models
-from worker.pipeline.shelf import Shelf, benches_for
-from worker.pipeline.state import Checkpoint
+from worker.state.checkpoint import OutputCounts
+from worker.state.store import ModelStore
 
 
 class Step(NamedTuple):
@@ -25,11 +26,11 @@ def play(part: Part, parameters: Parameters, stops: Iterable[int] = ()) -> Itera
     """No step spans the first reported row, nor any of the `stops`."""
     logging.getLogger("worker").setLevel(logging.ERROR)  # the summary has the model's advice
     models = Models(
-        benches_for(parameters),
+        loaders_for(parameters),
         part.scope,
         part.number,
-        Checkpoint("", 0, part.generation),
-        Shelf(),
+        OutputCounts(generation=part.generation),
+        ModelStore(),
     )
     cuts, done = np.unique([part.unreported, *stops]), 0
     for batch in part.rows:
@@ -40,6 +41,6 @@ def play(part: Part, parameters: Parameters, stops: Iterable[int] = ()) -> Itera
             clustered = models.process(
                 rows.points, rows.offsets, rows.timestamps, rows.keys, part.features
             )
-            models.shelf.touched.clear()  # nothing saves them
+            models.store.touched.clear()  # nothing saves them
             yield Step(done + end, rows, clustered, models)
         done += len(batch)

@@ -92,7 +92,7 @@ class Production:
     def check(self, number: int, step: Step) -> None:
         if step.end in self.stops(number):
             stored = self._clusters[number], self.checkpoints[number].events
-            if stored == (step.models.clusters(), step.models.checkpoint.events):
+            if stored == (step.models.clusters(), step.models.counts.events):
                 self._matched.add(number)
 
     def fidelity(self, job: Job, parameters: Parameters, played: set[int]) -> Fidelity:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from worker.clustering.state import Floats, Integers
+from worker.clustering.arrays import Floats, Integers
 from worker.experiments import scores
 from worker.experiments.replay.playback import Step
 from worker.experiments.replay.source import Part

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from worker.clustering.arrays import Floats
 from worker.clustering.results import Cluster
-from worker.clustering.state import Floats
 from worker.experiments.replay.source import Part
 
 MOST_FEATURES = 16

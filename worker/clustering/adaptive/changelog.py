@@ -1,57 +1,32 @@
 """How kernels announce evolutions. Ids are given out here and nowhere else."""
 
 import math
-from typing import NamedTuple
 
-import numpy as np
-
-from worker.clustering.state import (
+from worker.clustering import events
+from worker.clustering.adaptive.state import (
     ANNOUNCED_CENTER,
     ANNOUNCED_RADIUS,
     CENTER,
     NO_ID,
     VARIANCE,
-    Floats,
-    Integers,
     Model,
-    Records,
 )
-from worker.jit import hot_step, numbered, step
+from worker.jit import hot_step, step
 
-APPEARANCE, DISAPPEARANCE, MERGE, SPLIT, SELF_EVOLUTION = numbered(5)
-
-ROW = np.dtype([("index", "i8"), ("kind", "i8"), ("id", "i8"), ("weight", "f8")])
-_ROWS_PER_CLUSTER = 24  # more than one record can write, were the cluster to split first
-
-
-class Changelog(NamedTuple):
-    """An event is a row per cluster: those of `before`, then those of `after`."""
-
-    length: Integers  # one number
-    rows: Records
-    centers: Floats
-    radii: Floats
-
-
-def new_changelog(slots: int, features: int) -> Changelog:
-    rows = _ROWS_PER_CLUSTER * (slots + 1)
-    shape = (rows, features)
-    return Changelog(np.zeros(1, np.int64), np.empty(rows, ROW), np.empty(shape), np.empty(shape))
+APPEARANCE, MERGE, SPLIT = events.APPEARANCE, events.MERGE, events.SPLIT
+DISAPPEARANCE, SELF_EVOLUTION = events.DISAPPEARANCE, events.SELF_EVOLUTION
+Changelog = events.EventBuffer
+ROWS_PER_CLUSTER = 24  # more than one record can write, were the cluster to split first
 
 
 @hot_step
 def is_full(model: Model, log: Changelog) -> bool:
-    return bool(log.length[0] + _ROWS_PER_CLUSTER * (model.header[0].count + 1) > len(log.rows))
+    return bool(log.length[0] + ROWS_PER_CLUSTER * (model.header[0].count + 1) > len(log.rows))
 
 
 @step
 def _next_row(model: Model, log: Changelog, kind: int, slot: int, weight: float) -> int:
-    position = log.length[0]
-    log.length[0] += 1
-    row = log.rows[position]
-    row.index, row.kind = model.header[0].seen, kind
-    row.id, row.weight = model.clusters[slot].id, weight
-    return int(position)
+    return events.add(log, model.header[0].seen, kind, model.clusters[slot].id, weight)
 
 
 @step

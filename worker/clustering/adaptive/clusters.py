@@ -2,7 +2,7 @@
 
 import math
 
-from worker.clustering.state import CENTER, NO_ID, NO_SLOT, PRECISION, Floats, Model
+from worker.clustering.adaptive.state import CENTER, NO_ID, NO_SLOT, PRECISION, Floats, Model
 from worker.jit import hot_step, step
 from worker.jit.quads import as_quads, fill, total
 
@@ -44,7 +44,7 @@ def blank(model: Model) -> int:
     slot = model.header[0].count
     model.header[0].count += 1
     copy(model, len(model.clusters) - 1, slot)
-    model.clusters[slot].id = model.clusters[slot].split_from = NO_ID
+    model.clusters[slot].id = NO_ID
     return int(slot)
 
 

@@ -3,49 +3,36 @@
 Rows of features are padded to whole quads. The padding's precision is 0, so it adds no distance.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from worker.clustering import clock
+from worker.clustering.arrays import Floats as Floats
+from worker.clustering.arrays import Integers as Integers
+from worker.clustering.arrays import Records
 from worker.jit.quads import zeros
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Records = NDArray[Any]
 
 NO_ID = NO_SLOT = -1
 
-HEADER = np.dtype(
-    [
-        ("features", "<i8"),
-        ("seen", "<i8"),  # records so far
-        ("count", "<i8"),  # slots in use; they are the first ones
-        ("next_id", "<i8"),
-        ("unit", "<f8"),  # the weight of a record that arrives now
-        ("age", "<f8"),  # half-lives so far
-        ("now", "<f8"),  # the stream's time, where fading follows it
-        ("behind", "<i8"),  # records in a row that have been earlier than that
-        ("times", "<f8", (9,)),  # the latest timestamps
-        ("crowded_at", "<i8"),  # the last record at which the cluster limit got in the way
-        # The adaptive rules' own:
-        ("pooled", "<i8"),  # outliers so far
-        ("glimpsed", "<i8"),  # records so far that were kept to measure the features
-        ("measured_at", "<i8"),
-        ("repeats", "<i8"),  # of the latest record, in a row
-    ]
-)
+HEADER = [
+    ("features", "<i8"),
+    ("count", "<i8"),  # slots in use; they are the first ones
+    ("next_id", "<i8"),
+    ("crowded_at", "<i8"),  # the last record at which the cluster limit got in the way
+    # The adaptive rules' own:
+    ("pooled", "<i8"),  # outliers so far
+    ("glimpsed", "<i8"),  # records so far that were kept to measure the features
+    ("measured_at", "<i8"),
+    ("repeats", "<i8"),  # of the latest record, in a row
+]
 CLUSTER = np.dtype(
     [
         ("id", "<i8"),  # NO_ID until it is first announced
         ("weight", "<f8"),  # in the same scale as the header's unit
         ("size", "<f8"),  # of its radii: the mean, or with the adaptive rules the mean logarithm
         ("announced_weight", "<f8"),
-        ("active", "?"),  # announced, and so able to take records
-        # The paper's rules' own:
-        ("split_due", "?"),  # changed since the last test for a split
-        ("merge_due", "?"),  # changed since the last test for an overlap
-        ("split_from", "<i8"),  # the id that it must not merge back into yet
+        ("active", "<i8"),  # announced, and so able to take records
         # The adaptive rules' own:
         ("taken", "<i8"),  # records in its sample so far
         ("fresh", "<i8"),  # those of them that came after it was last formed
@@ -67,7 +54,6 @@ CLUSTER = np.dtype(
         ("absences", "<f8", (2,)),  # its two longest lately, in records
         ("change_votes", "<i8"),
     ],
-    align=True,
 )
 
 # The rows of `Model.vectors`. The paper's FC1 and FC2 cancel badly far from zero, so a cluster
@@ -110,8 +96,8 @@ class Sizes(NamedTuple):
 
 
 def new_model(sizes: Sizes, features: int) -> Model:
-    header = np.zeros(1, HEADER)
-    header["features"], header["unit"] = features, 1.0
+    header = clock.new_header(HEADER)
+    header["features"] = features
     slots = sizes.slots + 1  # the last stays empty, to clear others with
     return Model(
         header,

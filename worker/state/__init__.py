@@ -1,0 +1,1 @@
+"""A partition's saved state: the model store, its changelog, and the checkpoint."""
