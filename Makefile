@@ -24,7 +24,7 @@ benchmark: .venv/tools
 
 quality: .venv/tools
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"
-	$(BIN)/python -m benchmarks.quality --data ../shared/data/streams
+	$(BIN)/python -m benchmarks.quality --real ../shared/data/real --data ../shared/data/streams
 
 .venv/product: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -12,7 +12,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.hpstream import hpstream
-from benchmarks.quality import FIRST_SEED, RULES, interval_scores, print_table, seeds
+from benchmarks.quality.contenders import RULES
+from benchmarks.quality.synthetic import FIRST_SEED, interval_scores, seeds
+from benchmarks.quality.tables import print_table
 from worker.clustering.arrays import Floats, Integers
 from worker.experiments.random_scenarios import still
 from worker.experiments.scenarios import INTERVAL_ENDS, Scenario, eight_intervals

@@ -15,6 +15,7 @@ brokers = cache(lambda: stack.enter_context(running_broker()))
 parts = {
     "models": lambda: models.on_blobs(given.rounds),
     "streams": lambda: models.on_streams(given.data, given.rounds),
+    "real": lambda: models.on_real_streams(given.real, given.rounds),
     "workers": lambda: workers.main(brokers(), given.rounds),
     "latency": lambda: running.latency(brokers()),
     "memory": lambda: running.memory(brokers()),
@@ -26,6 +27,7 @@ parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc
 parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--data", type=Path, default=Path("../shared/data/streams"), metavar="DIR")
+parser.add_argument("--real", type=Path, default=Path("../shared/data/real"), metavar="DIR")
 given = parser.parse_args()
 configure_logs("error")
 logging.disable(logging.WARNING)

@@ -11,12 +11,14 @@ from sklearn.cluster import MiniBatchKMeans
 from threadpoolctl import threadpool_limits
 
 from benchmarks.speed.common import LEAST_ARI, blobs, java, print_rates, radius_of, river
+from benchmarks.streams import load, streams_in, z_scores
 from worker import EStream
 from worker.clustering.arrays import Floats, Integers
 from worker.experiments.scores import WINDOW, windowed_ari
 
 SHAPES = ((2, 5), (20, 5), (2, 25), (54, 7))
 _BATCH = 1000
+_REAL_K = 8  # one k for all real streams, some of which have no classes
 
 Timed = tuple[float, Integers]  # CPU-seconds, and the labels
 
@@ -29,9 +31,10 @@ def estream(points: Floats, _: Integers) -> Timed:
     return time.process_time() - start, np.concatenate(labels)
 
 
-def minibatch(points: Floats, truth: Integers) -> Timed:
+def minibatch(points: Floats, truth: Integers, k: int | None = None) -> Timed:
     """One call both labels a batch and learns it, if only after learning."""
-    model = MiniBatchKMeans(len(np.unique(truth)), batch_size=_BATCH, n_init=1, random_state=0)
+    k = k or len(np.unique(truth))
+    model = MiniBatchKMeans(k, batch_size=_BATCH, n_init=1, random_state=0)
     with threadpool_limits(1):
         start = time.process_time()
         labels = [
@@ -88,10 +91,25 @@ def on_blobs(rounds: int) -> None:
 
 
 def on_streams(data: Path, rounds: int) -> None:
-    for path in sorted(data.glob("*.csv*")):
-        cells = np.loadtxt(path, object, delimiter=",", skiprows=1, max_rows=50_000)
-        if len(cells) < 2 * WINDOW:
-            continue
-        points, truth = cells[:, :-1].astype(float), np.unique(cells[:, -1], return_inverse=True)[1]
-        scaled = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-12)
-        compare(f"The model, {path.name}, as z-scores", scaled, truth, rounds)
+    for path in streams_in(data).values():
+        points, truth = load(path, 50_000)
+        if len(points) >= 2 * WINDOW:
+            compare(f"The model, {path.name}, as z-scores", z_scores(points), truth, rounds)
+
+
+def on_real_streams(folder: Path, rounds: int) -> None:
+    """Each side gets what it is meant for: raw features here, and z-scores there."""
+    print(f"\nThe model on real streams: its rate, MiniBatchKMeans's with k = {_REAL_K}, the ratio")
+    ratios = []
+    for name, path in streams_in(folder, "*/*.csv*").items():
+        points, truth = load(path)
+        scaled = z_scores(points)
+        seconds = [
+            (estream(points, truth)[0], minibatch(scaled, truth, _REAL_K)[0])
+            for _ in range(1 + rounds)
+        ]
+        own, other = len(points) / np.transpose(seconds[1:])  # the first round warms them
+        ratios.append(np.median(own / other))
+        rates = f"{np.median(own):12,.0f} {np.median(other):12,.0f}"
+        print(f"  {name:28} {rates} {ratios[-1]:6.2f}", flush=True)
+    print(f"  {'The median stream':54} {np.median(ratios):6.2f}")

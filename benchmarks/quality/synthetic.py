@@ -1,16 +1,15 @@
-"""How true the clusters and events are, for both sets of rules and river's peers, in Markdown."""
+"""Generated streams, whose clusters and events are known exactly."""
 
 import argparse
-import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import pairwise, product
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.hpstream import hpstream
+from benchmarks.quality.contenders import CONTENDERS, PEERS, RULES, chosen, run
+from benchmarks.quality.runs import Contender, Run, Truth, class_count
+from benchmarks.quality.tables import print_table
 from worker import EStream
 from worker.clustering.arrays import Floats, Integers
 from worker.experiments.random_scenarios import KINDS, evolving, still
@@ -19,7 +18,6 @@ from worker.experiments.scenarios import (
     NOISE,
     SHAPES,
     Scenario,
-    TrueEvent,
     eight_intervals,
 )
 from worker.experiments.scores import (
@@ -33,51 +31,18 @@ from worker.experiments.scores import (
 )
 
 FIRST_SEED = 20_000  # the seeds below it are for tuning
-RULES = {"default": EStream, "paper": partial(EStream, rules="paper")}
 FEATURES = (2, 10, 50)
 PEER_SEEDS = 5  # of the random scenarios, where the peers are slow
-
-
-class Run(NamedTuple):
-    labels: Integers
-    events: list[TrueEvent] | None = None  # only E-Stream reports them
-
-    def events_from(self, record: int) -> list[TrueEvent]:
-        return [event for event in self.events or [] if event.record >= record]
-
-
-Contender = Callable[[Floats, int], Run]  # from the points and the true number of clusters
-
-
-def run(model: EStream, points: Floats) -> Run:
-    result = model.process(points)
-    return Run(result.labels, [TrueEvent(event.kind, event.index) for event in result.events])
-
-
-def rule_sets() -> dict[str, Contender]:
-    return {name: lambda points, _, new=new: run(new(), points) for name, new in RULES.items()}
-
-
-def peers(given: argparse.Namespace) -> dict[str, Contender]:
-    if given.no_peers:
-        return {}
-    from benchmarks.peers import PEERS, label  # so that the rest runs without river
-
-    return {name: lambda points, k, name=name: Run(label(name, points, k)) for name in PEERS}
 
 
 def seeds(given: argparse.Namespace, usual: int) -> range:
     return range(given.first_seed, given.first_seed + (given.seeds or usual))
 
 
-def class_count(truth: Integers) -> int:
-    return len(np.setdiff1d(truth, NOISE))
-
-
 def run_scenario(contender: Contender, scenario: Scenario) -> Run:
     """The true k of a stream that evolves is the most clusters that any window has."""
     windows = np.split(scenario.labels, range(WINDOW, len(scenario.labels), WINDOW))
-    return contender(scenario.points, max(map(class_count, windows)))
+    return contender(scenario.points, Truth(scenario.labels, max(map(class_count, windows))))
 
 
 def scores_between(bounds: Iterable[int], truth: Integers, labels: Integers) -> Floats:
@@ -90,30 +55,14 @@ def interval_scores(truth: Integers, labels: Integers) -> Floats:
     return scores_between((0, *INTERVAL_ENDS), truth, labels)
 
 
-def print_table(title: str, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    """Row by row, since some take minutes."""
-    print(f"### {title}\n")
-    print_row(header)
-    print_row(["---", *["---:"] * (len(header) - 1)])
-    for row in rows:
-        print_row(row)
-    print()
-
-
-def print_row(cells: Sequence[object]) -> None:
-    texts = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print("|", " | ".join(texts), "|", flush=True)
-
-
 def intervals_table(given: argparse.Namespace) -> None:
     scenarios = [eight_intervals(seed) for seed in seeds(given, 20)]
-    contenders = rule_sets() | {"HPStream": lambda points, k: Run(hpstream(points, k))}
     print_table(
         f"The paper's eight intervals, {len(scenarios)} seeds",
         ["Contender", "Purity", "Least purity", "F-measure", "ARI", "Exactly the four events"],
         (
             [name, *intervals_row(contender, scenarios)]
-            for name, contender in (contenders | peers(given)).items()
+            for name, contender in chosen(given.contenders, CONTENDERS).items()
         ),
     )
 
@@ -136,10 +85,13 @@ def has_one_of_each(found: Run) -> bool:
 def evolving_tables(given: argparse.Namespace) -> None:
     scenarios = [evolving(seed) for seed in seeds(given, 100)]
     few = scenarios[:PEER_SEEDS]
-    runs = {name: [run_scenario(own, s) for s in scenarios] for name, own in rule_sets().items()}
+    runs = {
+        name: [run_scenario(own, s) for s in scenarios]
+        for name, own in chosen(given.contenders, RULES).items()
+    }
     sampled = {
         f"{name} (first {len(few)} seeds)": [run_scenario(peer, s) for s in few]
-        for name, peer in peers(given).items()
+        for name, peer in chosen(given.contenders, PEERS).items()
     }
     print_table(
         f"Random scenarios, {len(scenarios)} seeds",
@@ -149,6 +101,8 @@ def evolving_tables(given: argparse.Namespace) -> None:
             for name, found in (runs | sampled).items()
         ),
     )
+    if not runs:
+        return
     print_table(
         "Their events, with delays in records",
         ["Rules", "Kind", "Precision", "Recall", "F1", "Median delay", "95th percentile", "Most"],
@@ -178,6 +132,9 @@ def events_row(found: Matches) -> list[object]:
 
 
 def still_table(given: argparse.Namespace) -> None:
+    if "default" not in given.contenders:
+        return
+
     def row(shape: str, noise: float, features: int) -> list[object]:
         stream = still(given.first_seed, given.records, features=features, shape=shape, noise=noise)
         found = run(EStream(), stream.points)
@@ -192,6 +149,9 @@ def still_table(given: argparse.Namespace) -> None:
 
 
 def cold_start_table(given: argparse.Namespace) -> None:
+    if not chosen(given.contenders, RULES):
+        return
+
     def successes(new: Callable[[], EStream], features: int) -> str:
         streams = [still(seed, 5000, features=features, clusters=30) for seed in seeds(given, 10)]
         return f"{sum(finds_all(new(), stream) for stream in streams)} of {len(streams)}"
@@ -209,53 +169,3 @@ def finds_all(model: EStream, stream: Scenario) -> bool:
     model.process(stream.points)
     means = [stream.points[stream.labels == c].mean(0) for c in np.setdiff1d(stream.labels, NOISE)]
     return len(model.clusters) == class_count(model.predict(means)) == len(means)
-
-
-def data_table(given: argparse.Namespace) -> None:
-    if given.data is None:
-        print("The labelled streams are skipped: give their folder with --data DIR.\n")
-        return
-    contenders = rule_sets() | peers(given)
-    streams = {path.name.split(".")[0]: load(path) for path in sorted(given.data.glob("*.csv*"))}
-    scores = {
-        name: [
-            windowed_ari(truth, c(points, class_count(truth)).labels) for c in contenders.values()
-        ]
-        for name, (points, truth) in streams.items()
-        if len(truth) >= 2 * WINDOW
-    }
-    if not scores:
-        raise SystemExit(f"{given.data} has no CSV file of {2 * WINDOW:,} rows or more")
-    # A stream with one class in every window has no ARI.
-    scores["**Mean**"] = np.nanmean(list(scores.values()), axis=0)
-    rows = ([name, *row] for name, row in scores.items())
-    print_table("ARI on labelled streams, first 20,000 rows", ["Stream", *contenders], rows)
-
-
-def load(path: Path) -> tuple[Floats, Integers]:
-    """A header, then numeric features with the label last."""
-    cells = np.loadtxt(path, object, delimiter=",", skiprows=1, max_rows=20_000, ndmin=2)
-    _, classes = np.unique(cells[:, -1], return_inverse=True)
-    return cells[:, :-1].astype(float), np.where(cells[:, -1] == "noise", NOISE, classes)
-
-
-TABLES = {
-    "intervals": intervals_table,
-    "evolving": evolving_tables,
-    "still": still_table,
-    "cold-start": cold_start_table,
-    "data": data_table,
-}
-
-if __name__ == "__main__":
-    logging.disable(logging.WARNING)  # hundreds of models would each give advice
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
-    parser.add_argument("--data", type=Path, metavar="DIR", help="labelled .csv or .csv.gz streams")
-    parser.add_argument("--first-seed", type=int, default=FIRST_SEED, help="tune on lower ones")
-    parser.add_argument("--seeds", type=int, help="how many, in place of each table's own number")
-    parser.add_argument("--records", type=int, default=1_000_000, help="of each still stream")
-    parser.add_argument("--no-peers", action="store_true", help="leave out river, which is slow")
-    arguments = parser.parse_args()
-    for table in arguments.tables:
-        TABLES[table](arguments)

@@ -1,0 +1,1 @@
+"""How true the clusters and events are, for both sets of rules and their peers, in Markdown."""
