@@ -6,40 +6,25 @@ import numba
 import numpy as np
 import pytest
 
-from worker.clustering.adaptive import distances, scales
-from worker.jit import quads
+from worker.clustering.adaptive.numerics import dot
 
 
 @numba.njit
-def padded_distance(one, other, rows):
-    quads.pad_row(one, rows[0])
-    quads.pad_row(other, rows[1])
-    return distances.plain(rows[0], rows[1])
+def sum_of_squares(row):
+    return dot(row, row, len(row))
 
 
-@numba.njit
-def sort_columns(rows):
-    scales._sort(quads.as_quads(rows))
-
-
-@pytest.mark.parametrize("features", [1, 2, 3, 4, 5, 11, 54])
-def test_quads_add_in_one_fixed_order_and_pad_with_zeros(features):
-    one, other = np.random.default_rng(features).normal(size=(2, features))
-    rows = quads.zeros(2, features)
-    rows[:] = 7
+@pytest.mark.parametrize("length", [1, 2, 3, 4, 5, 11, 54])
+def test_quads_add_in_one_fixed_order(length):
+    row = np.random.default_rng(length).normal(size=length)
+    whole = length - length % 4
     sums = [0.0] * 4
-    for feature in range(features):
-        sums[feature % 4] += (one[feature] - other[feature]) * (one[feature] - other[feature])
-    assert padded_distance(one, other, rows) == (sums[0] + sums[2]) + (sums[1] + sums[3])
-    assert rows[0].tolist() == [*one, *[0] * (-features % 4)]
-
-
-def test_four_columns_are_sorted_at_once_whatever_their_length():
-    for length in range(1, 200):
-        rows = np.random.default_rng(length).integers(50, size=(length, 4)).astype(float)
-        wanted = np.sort(rows, axis=0)
-        sort_columns(rows.reshape(-1))
-        assert np.array_equal(rows, wanted)
+    for at in range(whole):
+        sums[at % 4] += row[at] * row[at]
+    wanted = (sums[0] + sums[2]) + (sums[1] + sums[3])
+    for value in row[whole:]:
+        wanted += value * value
+    assert sum_of_squares(row) == wanted
 
 
 def test_a_cache_that_cannot_be_written_is_still_read(tmp_path):

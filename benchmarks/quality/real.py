@@ -55,12 +55,16 @@ def score(contender: Contender, points: Floats, truth: Integers) -> Scores:
     return Scores(_ari(truth, first), events, news_again, _ari(first, second))
 
 
-def _rows(contender: Contender, folder: Path, rows: int | None) -> Iterator[list[str]]:
-    """Each source counts once in the mean, however many streams it has."""
+def source_means(contender: Contender, folder: Path, rows: int | None = None) -> dict[str, Floats]:
+    """Each source's `Scores`, so that it counts once however many streams it has."""
     by_source = defaultdict(list)
     for name, path in streams_in(folder).items():
         by_source[name.partition("__")[0]].append(score(contender, *load(path, rows)))
-    means = {source: np.mean(scores, axis=0) for source, scores in by_source.items()}
+    return {source: np.mean(scores, axis=0) for source, scores in by_source.items()}
+
+
+def _rows(contender: Contender, folder: Path, rows: int | None) -> Iterator[list[str]]:
+    means = source_means(contender, folder, rows)
     means["**Mean**"] = np.mean(list(means.values()), axis=0)
     for source, (ari, *rates, agreement) in means.items():
         shown = ["-" if np.isnan(rate) else f"{rate:.1f}" for rate in rates]

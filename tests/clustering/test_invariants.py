@@ -93,3 +93,15 @@ def test_predict_foretells_the_label_and_changes_nothing(variant, points):
         predicted = model.predict(piece)
         assert model.to_bytes() == saved
         assert model.process(piece).labels[0] == predicted[0]
+
+
+@given(streams)
+def test_no_center_lies_outside_the_records_so_far(variant, points):
+    model = EStream(**variant)
+    lows = np.minimum.accumulate(points)
+    highs = np.maximum.accumulate(points)
+    for piece in np.split(points, 20):
+        events = model.process(piece).events
+        told = [(c, event.index) for event in events for c in event.before + event.after]
+        for cluster, index in told + [(c, model.records_seen - 1) for c in model.clusters]:
+            assert np.all((lows[index] <= cluster.center) & (cluster.center <= highs[index]))

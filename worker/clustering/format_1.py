@@ -67,6 +67,7 @@ _CLUSTER_FIELDS = [
 # The first rows of `vectors`. The paper's rules add the two ends of each histogram's range, and
 # the adaptive rules 13 rows that follow a center's motion.
 CENTER, VARIANCE, INVERSE_DEVIATION, ANNOUNCED_CENTER, ANNOUNCED_RADIUS, LOW, HIGH = range(7)
+VELOCITY = 6  # of the adaptive rules: the center's move for each of its own records
 # The rows of `scales`, which describe the whole stream.
 SPREAD, QUANTISATION_STEP, LEAST_VARIANCE, PREVIOUS_RECORD = range(4)
 

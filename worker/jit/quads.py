@@ -8,7 +8,7 @@ the code fixes the order: four running sums, and their `total` at the end. Every
         sums += quad * quad
     return total(sums)
 
-Quads take + - * /, min and max, with each other or with a float, and abs.
+Quads take + - * and min, with each other or with a float, and abs.
 """
 
 import math
@@ -23,8 +23,6 @@ from numba import extending, float64, types
 from numba.core import cgutils
 from numba.core.typing.templates import ConcreteTemplate, infer, infer_global
 from numpy.typing import NDArray
-
-from worker.jit import hot_step
 
 Floats = NDArray[np.float64]
 Quad: TypeAlias = Any
@@ -84,9 +82,9 @@ def _define(function: Any, build: Any, *signatures: Any) -> Any:
     return function
 
 
-def _join(builder: Any, *values: Any) -> Any:
+def _repeat(builder: Any, value: Any) -> Any:
     quad = _VECTOR(None)
-    for place, value in enumerate(values * (WIDTH // len(values))):
+    for place in range(WIDTH):
         quad = builder.insert_element(quad, value, cgutils.int32_t(place))
     return quad
 
@@ -97,67 +95,35 @@ def _total(builder: Any, quad: Any) -> Any:
     return builder.fadd(*(builder.extract_element(sums, cgutils.int32_t(at)) for at in (0, 1)))
 
 
-def _all_below(builder: Any, quad: Any, limit: Any) -> Any:
-    flags = builder.bitcast(builder.fcmp_ordered("<", quad, limit), ir.IntType(WIDTH))
-    return builder.icmp_signed("==", flags, flags.type(-1))
-
-
-def _each(name: str, builder: Any, quad: Any) -> Any:
+def _abs(builder: Any, quad: Any) -> Any:
     kind = ir.FunctionType(_VECTOR, [_VECTOR])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v4f64")
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.fabs.v4f64")
     return builder.call(function, [quad])
 
 
-def _pick(comparison: str, builder: Any, one: Any, other: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(comparison, one, other), one, other)
+def _least(builder: Any, one: Any, other: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", one, other), one, other)
 
 
 def _on_both(build: Any, builder: Any, *values: Any) -> Any:
-    return build(builder, *(v if v.type == _VECTOR else _join(builder, v) for v in values))
+    return build(builder, *(v if v.type == _VECTOR else _repeat(builder, v) for v in values))
 
 
 for _build, *_functions in (
     (ir.IRBuilder.fadd, operator.add, operator.iadd),
     (ir.IRBuilder.fsub, operator.sub, operator.isub),
-    (ir.IRBuilder.fmul, operator.mul, operator.imul),
-    (ir.IRBuilder.fdiv, operator.truediv),
-    (partial(_pick, "<"), min),
-    (partial(_pick, ">"), max),
+    (ir.IRBuilder.fmul, operator.mul),
+    (_least, min),
 ):
     for _function in _functions:
         _pairs = _QUAD(_QUAD, _QUAD), _QUAD(_QUAD, float64), _QUAD(float64, _QUAD)
         _define(_function, partial(_on_both, _build), *_pairs)
-_define(abs, partial(_each, "fabs"), _QUAD(_QUAD))
+_define(abs, _abs, _QUAD(_QUAD))
 
 
 def _named(build: Any, *signatures: Any) -> Any:
     return _define(lambda: None, build, *signatures)  # the lambda is only a name to call it by
 
 
-fill: Callable[..., Quad] = _named(_join, _QUAD(float64), _QUAD(*[float64] * WIDTH))
+fill: Callable[[float], Quad] = _named(_repeat, _QUAD(float64))
 total: Callable[[Quad], float] = _named(_total, float64(_QUAD))
-all_below: Callable[[Quad, float], bool] = _named(
-    partial(_on_both, _all_below), types.boolean(_QUAD, float64)
-)
-sqrt: Callable[[Quad], Quad] = _named(partial(_each, "sqrt"), _QUAD(_QUAD))
-floor: Callable[[Quad], Quad] = _named(partial(_each, "floor"), _QUAD(_QUAD))
-
-
-@hot_step
-def copy_row(source: Floats, target: Floats) -> None:
-    """Only whole quads, so the source should be padded."""
-    old, new = as_quads(source), as_quads(target)
-    for at in range(len(old)):
-        new[at] = old[at]
-
-
-@hot_step
-def pad_row(source: Floats, target: Floats) -> None:
-    """Copies a row of any length, and zeros after it."""
-    copy_row(source, target)
-    rest = len(source) % WIDTH
-    if rest:
-        at, last = len(source) - rest, len(source) - 1
-        # As one quad: reading it back would stall on several smaller writes.
-        values = fill(source[at], source[min(at + 1, last)], source[last], 0.0)
-        as_quads(target)[at // WIDTH] = values * fill(1.0, rest > 1, rest > 2, 0.0)

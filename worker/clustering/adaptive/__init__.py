@@ -1,1 +1,1 @@
-"""The default rules. docs/algorithm.md explains each, and why it departs from the paper."""
+"""The default rules: a mixture of Gaussian components, linked into clusters."""

@@ -1,65 +1,65 @@
-"""What every set of rules does with the slots of clusters."""
+"""The table of clusters. A cluster is the components that name its slot."""
 
-import math
-
-from worker.clustering.adaptive.state import CENTER, NO_ID, NO_SLOT, PRECISION, Floats, Model
-from worker.jit import hot_step, step
-from worker.jit.quads import as_quads, fill, total
-
-LARGEST_VALUE = 1e150  # beyond it a square overflows
-_LARGEST_DISTANCE = 1e300
-
-
-@hot_step
-def is_learnable(point: Floats) -> bool:
-    excess = fill(0.0)
-    for quad in as_quads(point):
-        excess += max(abs(quad) - LARGEST_VALUE, 0.0)
-    return total(excess) == 0.0
-
-
-@hot_step
-def point_distance(model: Model, slot: int, point: Floats) -> float:
-    """Eq. 10: the mean distance per feature, in radii."""
-    vectors, quads, sums = as_quads(model.vectors), as_quads(point), fill(0.0)
-    for at in range(len(quads)):
-        sums += abs(quads[at] - vectors[slot, CENTER, at]) * vectors[slot, PRECISION, at]
-    return float(min(total(sums) / model.header[0].features, _LARGEST_DISTANCE))
-
-
-@hot_step
-def closest_active(model: Model, point: Floats) -> tuple[int, float]:
-    closest, least = NO_SLOT, math.nan
-    for slot in range(model.header[0].count):
-        if model.clusters[slot].active:
-            distance = point_distance(model, slot, point)
-            if closest == NO_SLOT or distance < least:
-                closest, least = slot, distance
-    return closest, least
+from worker.clustering.adaptive.layout import State
+from worker.clustering.adaptive.numerics import assign, clear
+from worker.clustering.adaptive.workspace import Workspace
+from worker.clustering.events import NO_ID
+from worker.jit import step
 
 
 @step
-def blank(model: Model) -> int:
-    """Take the next slot, cleared of whatever was there."""
-    slot = model.header[0].count
-    model.header[0].count += 1
-    copy(model, len(model.clusters) - 1, slot)
-    model.clusters[slot].id = NO_ID
+def add(state: State) -> int:
+    header = state.header[0]
+    slot = header.clusters
+    header.clusters += 1
+    cluster = state.clusters[slot]
+    cluster.id = NO_ID
+    cluster.live = cluster.described_at = cluster.returns = 0
+    cluster.announced_weight = cluster.share = cluster.history = 0.0
+    for row in state.descriptions[slot]:
+        clear(row, len(row))
     return int(slot)
 
 
 @step
-def copy(model: Model, source: int, target: int) -> None:
-    model.clusters[target] = model.clusters[source]
-    for table in (model.vectors, model.bins, model.samples):
-        for row in range(table.shape[1]):
-            for column in range(table.shape[2]):
-                table[target, row, column] = table[source, row, column]
+def remove(state: State, slot: int) -> None:
+    """The last cluster takes its slot."""
+    header = state.header[0]
+    header.clusters -= 1
+    last = header.clusters
+    state.clusters[slot] = state.clusters[last]
+    for row in range(state.descriptions.shape[1]):
+        source = state.descriptions[last, row]
+        assign(state.descriptions[slot, row], source, len(source))
+    hand_over(state, last, slot)
+    if header.previous == last:
+        header.previous = slot if slot < last else 0
 
 
 @step
-def remove(model: Model, slot: int) -> None:
-    """Later clusters move up one slot, so that their order, which breaks ties, stays."""
-    model.header[0].count -= 1
-    for target in range(slot, model.header[0].count):
-        copy(model, target + 1, target)
+def hand_over(state: State, source: int, target: int) -> None:
+    for component in state.components[: state.header[0].components]:
+        if component.cluster == source:
+            component.cluster = target
+
+
+@step
+def weight(state: State, slot: int) -> float:
+    """The faded number of its records."""
+    result = 0.0
+    for component in state.components[: state.header[0].components]:
+        if component.cluster == slot:
+            result += component.weight
+    return float(result / state.header[0].unit)
+
+
+@step
+def has_room(state: State, work: Workspace) -> bool:
+    """For one more live cluster. If there is none, that is noted for the advice."""
+    header = state.header[0]
+    live = 0
+    for cluster in state.clusters[: header.clusters]:
+        live += cluster.live
+    if live >= work.maximum_cluster:
+        header.crowded_at = header.seen
+    return live < work.maximum_cluster

@@ -1,113 +1,154 @@
-"""When a live cluster has become two."""
+"""Cuts a component in two where two Gaussians fit its latest records better than one.
+
+That is no event: the parts stay in their cluster until `linking` finds a valley between them.
+"""
 
 import math
 
-from worker.clustering.adaptive import histograms, moats, samples, tracking, valleys
-from worker.clustering.adaptive.histograms import REVIEW_EVERY
-from worker.clustering.adaptive.layout import AXIS, SAMPLE, VELOCITY, Work
-from worker.clustering.adaptive.state import CENTER, PRECISION, Model
+from worker.clustering.adaptive import (
+    components,
+    cuts,
+    dependence,
+    gaussian,
+    samples,
+    tuning,
+    valleys,
+)
+from worker.clustering.adaptive.layout import TINY, VELOCITY, State
+from worker.clustering.adaptive.numerics import assign, clear, dot, log, mean
+from worker.clustering.adaptive.tuning import FEWEST, SAMPLE
+from worker.clustering.adaptive.workspace import DISTANCES, POSITIONS, SIDES, Workspace
 from worker.jit import step
 
-LEAST_PART = 8
+_REVIEWS = 8.0  # of a component, while it takes as many records again as its shape rests on
 
 
 @step
-def find(model: Model, work: Work, slot: int) -> int:
-    """How many of its latest records have their sides marked, or 0 where they do not part.
-
-    A short window sees a split soonest, and a long one a faint split. A cluster that has shown
-    signs of parting is searched at every review.
-    """
-    fresh, alert = model.clusters[slot].fresh, model.clusters[slot].alert
-    parted = _find_in_histograms(model, work, slot) if fresh % REVIEW_EVERY == 0 else 0
-    beat = 4 * REVIEW_EVERY if tracking.is_calm(model, slot) else REVIEW_EVERY
-    if fresh <= alert:
-        windows = (48, 0) if fresh % 32 else (80, 0) if fresh % 64 else (80, 160)
-    else:
-        windows = (96 if fresh % beat == 0 else 0, 0)
-    if fresh % (128 if fresh < 512 else 8 * beat) == 64:
-        windows = (windows[0], SAMPLE)
-    for window in windows:
-        if window and not parted:
-            parted = _find_in_sample(model, work, slot, window)
-    return parted
-
-
-@step
-def _needed_evidence(taken: int) -> float:
-    """More for an older cluster, which has had more chances of a fluke."""
-    return min(19.0, 8.0 + math.log(taken))
-
-
-@step
-def _find_in_sample(model: Model, work: Work, slot: int, most: int) -> int:
-    count = samples.gather(model, work, slot, most)
-    if _parts(model, work, slot, count):
-        return count
-    # Two parts that take turns can look like one that darts about, and that blurs the valley.
-    if (
-        model.clusters[slot].tracker >= 2
-        and most < SAMPLE
-        and _parts(model, work, slot, samples.gather_in_place(model, work, slot, most))
-        and _mixing(work, count) == 1.0
-    ):
-        for feature in range(work.features):
-            model.vectors[slot, VELOCITY, feature] = 0.0
-        return count
-    return 0
+def review(state: State, work: Workspace, slot: int) -> bool:
+    """Returns whether it cut. Reviews grow rarer for as long as the component stays the same."""
+    component = state.components[slot]
+    interval = int(FEWEST + component.count / _REVIEWS)
+    component.search_at = component.taken + interval
+    # After a surprise, the older records show it as it was.
+    recent = component.count * 2 / 3 if _was_surprised(state, slot) else component.count
+    count = samples.gather(state, work, slot, int(recent))
+    if count < 2 * FEWEST or not components.has_room(state):
+        return False
+    worth = cuts.best_cut(state, work, slot, count)
+    fresh = (min(interval, count) if component.searched else count) / SAMPLE
+    component.searched = min(component.searched + fresh, _REVIEWS / 2)
+    component.worth += fresh / component.searched * (worth - component.worth)
+    # One sample's worth is high by chance now and then; a mean over several is not.
+    lasting = component.worth - 2 / 3 * tuning.CAUTION / math.sqrt(component.searched)
+    margin = max(worth - 5 / 4 * tuning.CAUTION, min(lasting, worth)) - tuning.SPLIT
+    if margin < 0.0:
+        return False
+    doubts = _doubts(state, slot, count) + _order_doubts(state, work, slot, count)
+    margin -= tuning.CAUTION * doubts
+    # A popular record is no group, however often it comes.
+    if margin < 0.0 or margin < samples.share_of_duplicates(state, slot):
+        return False
+    return _split(state, work, slot, count)
 
 
 @step
-def _parts(model: Model, work: Work, slot: int, count: int) -> bool:
-    cluster = model.clusters[slot]
-    samples.standardize(model, work, count)
-    # Radii that have grown are evidence of their own.
-    needed = _needed_evidence(cluster.taken) - 4.0 * (cluster.size - cluster.anchor_size > 0.2)
-    directions = 8 if count > 160 else 2
-    least, axis = needed * (0.6 if count <= 96 else 1.0), model.vectors[slot, AXIS]
-    nats = valleys.best_line_cut(work, count, directions, least, axis)
-    if nats < needed and count > 160:
-        nats, ring = moats.first_moat(work, count, 0, 8, needed, LEAST_PART)
-        valleys.mark_sides(work, count, ring)
-    if nats > 0.6 * needed and count <= 96:
-        cluster.alert = max(cluster.alert, cluster.fresh + 32)
-    return bool(nats >= needed and nats * _mixing(work, count) >= needed)
+def _was_surprised(state: State, slot: int) -> bool:
+    """Lately, so that its memory is still cut short."""
+    return bool(state.components[slot].count < SAMPLE < state.components[slot].taken)
 
 
 @step
-def _find_in_histograms(model: Model, work: Work, slot: int) -> int:
-    """A long memory shows valleys that are too shallow for the sample."""
-    cluster, vectors, bins = model.clusters[slot], model.vectors[slot], model.bins[slot]
-    on_axis = cluster.fresh // REVIEW_EVERY % 2
-    histogram = work.features if on_axis else histograms.due_feature(work, cluster.fresh)
-    # Faded counts vary less than plain ones, so they say more.
-    needed = _needed_evidence(cluster.taken) / (
-        1.0 + min(cluster.fresh / histograms.MEMORY, 1.0) / 2
-    )
-    nats, cut = valleys.best_valley(bins[histogram], work, needed)
-    if nats < needed:
-        return 0
-    count = samples.gather(model, work, slot, SAMPLE)
-    samples.rescale(model, work, count, vectors[CENTER], vectors[PRECISION])
-    if on_axis:
-        valleys.project(work, count, vectors[AXIS])
-    else:
-        for index in range(count):
-            work.line[index] = work.points[index, histogram]
-    valleys.mark_sides(work, count, cut)
-    return count if _mixing(work, count) > 0.5 else 0
+def _doubts(state: State, slot: int, count: int) -> float:
+    header = state.header[0]
+    component = state.components[slot]
+    doubts = math.sqrt(SAMPLE / count) - 1.0
+    if _was_surprised(state, slot):
+        return doubts
+    if component.gap * tuning.SMALLEST > 1.0:
+        doubts += 3.0
+    elif component.log_size - header.log_size < 1.5 * log(tuning.SMALLEST):
+        doubts += 0.75  # it is too narrow to hide many groups
+    # What many reviews have not found is less likely to be there.
+    calm = (header.time - component.calm_since) / tuning.MEMORY
+    return float(doubts + min(log(1.0 + calm) / 5, 1.0))
 
 
 @step
-def _mixing(work: Work, count: int) -> float:
-    """1 if the sides take turns as independent records would. Runs of records say less."""
-    below = turns = last_turn = 0
-    for index in range(count):
-        below += work.sides[index] < 0.0
-        if index > 0 and (work.sides[index] < 0.0) != (work.sides[index - 1] < 0.0):
-            turns += 1
-            last_turn += index < count // 3
-    # A cluster that has jumped also has two sides, but only one of them is still fed.
-    if min(below, count - below) < LEAST_PART or last_turn < 4:
-        return 0.0
-    return math.sqrt(min(1.0, 0.7 * turns * count / (below * (count - below))))
+def _order_doubts(state: State, work: Workspace, slot: int, count: int) -> float:
+    """Records that resemble their predecessors are less evidence, unless they jump the cut."""
+    sides = work.lines[SIDES]
+    steps = stays = upper = above = 0.0
+    for at in range(count):
+        upper += sides[at] > 0.0
+        above += max(sides[at], 0.0)
+        if at and (sides[at] > 0.0) == (sides[at - 1] > 0.0):
+            steps += (sides[at] - sides[at - 1]) ** 2
+            stays += 1.0
+    below = mean(sides, count) * count - above
+    squares = dot(sides, sides, count)
+    within = (squares - above * above / upper - below * below / (count - upper)) / count
+    # Both are 1 for independent records. The second is vast where a value is merely held.
+    run_length = 2.0 * upper * (count - upper) / count / (count - 1 - stays)
+    smoothness = (2.0 * within * stays + squares / SAMPLE**2) / (steps + TINY)
+    if run_length > FEWEST:  # a few crossings say nothing; a true step founds a component
+        return run_length
+    doubts = max(min(run_length, smoothness) - 1.0, 0.0)
+    if run_length > tuning.SIGNIFICANCE and doubts < 0.5:
+        return doubts
+    # Otherwise this is the shape of one regime, or of its wandering, and no second population.
+    if dependence.has_regimes(state):
+        return math.inf
+    return doubts + 2.0 * dependence.wanders(state, slot)
+
+
+@step
+def _split(state: State, work: Workspace, slot: int, count: int) -> bool:
+    """Fit both sides, sort the records again by those fits, and fit once more."""
+    header = state.header[0]
+    parent = state.components[slot]
+    first = header.components
+    sides = work.lines[SIDES]
+    for side in range(2):
+        if not _form_side(state, work, first, side, count):
+            return False
+    clear(sides, count)
+    for side in range(2):
+        part = first + side
+        gaussian.squared_distances(state, part, work.gathered, count, work.lines[DISTANCES])
+        gaussian.log_likelihoods(state, part, work.lines[DISTANCES], count, work.lines[POSITIONS])
+        prior = log(state.components[part].count)
+        for at in range(count):
+            sides[at] += (2 * side - 1) * (work.lines[POSITIONS, at] + prior)
+    for side in range(2):
+        members = _form_side(state, work, first, side, count)
+        if not members:
+            return False
+        velocity = state.vectors[first + side, VELOCITY]
+        assign(velocity, state.vectors[slot, VELOCITY], len(velocity))
+        components.start(state, work, first + side, members, parent.cluster)
+        # It arrived if it would have had several records before its first one, and left no trail.
+        missed = work.picks[0] * members / (count - work.picks[0])
+        _, is_leaving = components.departure(state, work, first + side, first + 1 - side, members)
+        state.components[first + side].arrived = missed > tuning.GATE and not is_leaving
+    both = state.components[first].count + state.components[first + 1].count
+    for part in state.components[first : first + 2]:
+        part.weight = parent.weight * part.count / both
+        part.gap = part.gap if part.arrived else parent.gap * both / part.count
+        part.tracked = min(parent.tracked, part.tracked)
+        part.calm_since = parent.calm_since
+        part.belief = parent.belief
+        part.absence = parent.absence
+    valleys.forget(state, slot)
+    components.copy(state, first + 1, slot)
+    header.components += 1
+    return True
+
+
+@step
+def _form_side(state: State, work: Workspace, first: int, side: int, count: int) -> int:
+    """Form a spare slot from the records on one side. Returns how many, or 0 if too few."""
+    members = 0
+    for at in range(count):
+        work.picks[members] = at
+        members += (work.lines[SIDES, at] > 0.0) == side
+    return components.form(state, work, first + side, members) if 2 * members >= FEWEST else 0

@@ -1,153 +1,101 @@
-"""What happens for every record: finding its cluster, and moving that cluster with it."""
+"""Moves a component's mean along with a steady drift. One that wanders is not followed."""
 
-import math
-
-from worker.clustering.adaptive import distances, motion
-from worker.clustering.adaptive.layout import LAG, LEAST_VARIANCE, SAMPLE, VELOCITY
-from worker.clustering.adaptive.state import (
-    AGE,
-    CENTER,
-    NO_SLOT,
-    PRECISION,
-    RECORD,
-    VARIANCE,
-    Floats,
-    Model,
-)
+from worker.clustering.adaptive import dependence, gaussian, presence, tuning
+from worker.clustering.adaptive.layout import LAG, MEAN, NONE, STEADY, TINY, VELOCITY, State
+from worker.clustering.adaptive.numerics import add_scaled, clear
+from worker.clustering.adaptive.tuning import BLOCK, FEWEST, SAMPLE
+from worker.clustering.adaptive.workspace import FIRST, Workspace
+from worker.clustering.arrays import Floats
 from worker.jit import hot_step, step
-from worker.jit.quads import all_below, as_quads, sqrt
 
-TUNE_EVERY = 16
-_FREEDOM = 10.0
-_TINY = 1e-284  # adding and removing it rounds off subnormal numbers, which are slow
-_SLOWEST_SMALL = 0.01  # a rare cluster still averages over 100 records
-
-
-@hot_step
-def squared_distance(model: Model, slot: int, point: Floats) -> float:
-    """In the cluster's own radii."""
-    vectors = model.vectors[slot]
-    return distances.scaled(point, vectors[CENTER], vectors[PRECISION])
-
-
-@hot_step
-def likeliest(model: Model, point: Floats) -> tuple[int, float]:
-    """Among the live clusters whose gate the point is inside; and its squared distance."""
-    candidates, last = 0, NO_SLOT
-    # There is mostly one, and this finds it with no branch that the processor could guess wrong.
-    for slot in range(model.header[0].count):
-        may_take = _may_take(model, slot, point)
-        candidates, last = candidates + may_take, slot if may_take else last
-    best, best_distance = NO_SLOT, 0.0
-    for slot in range(0 if candidates > 1 else max(last, 0), last + 1):
-        if model.clusters[slot].active and (candidates == 1 or _may_take(model, slot, point)):
-            distance = squared_distance(model, slot, point)
-            if distance < model.clusters[slot].gate and (
-                best == NO_SLOT or _cost(model, slot, distance) < _cost(model, best, best_distance)
-            ):
-                best, best_distance = slot, distance
-    return best, best_distance
-
-
-@hot_step
-def _may_take(model: Model, slot: int, point: Floats) -> bool:
-    """The first four features rule out most clusters."""
-    vectors = as_quads(model.vectors)
-    gaps = (as_quads(point)[0] - vectors[slot, CENTER, 0]) * vectors[slot, PRECISION, 0]
-    return all_below(gaps * gaps, model.clusters[slot].gate)
-
-
-@hot_step
-def _cost(model: Model, slot: int, distance: float) -> float:
-    """By Student's t: by the normal law, a wide cluster would take its neighbours' tails."""
-    features = model.header[0].features
-    spread = 2 * features * model.clusters[slot].size
-    return float(spread + (features + _FREEDOM) * math.log(_FREEDOM + distance))
-
-
-@hot_step
-def learn(model: Model, slot: int, point: Floats, distance: float) -> None:
-    header, cluster, vectors = model.header[0], model.clusters[slot], as_quads(model.vectors[slot])
-    since = header.seen - model.samples[slot, (cluster.taken - 1) % SAMPLE, RECORD]
-    row = model.samples[slot, cluster.taken % SAMPLE]
-    cluster.taken += 1
-    cluster.weight += header.unit
-    cluster.fresh += 1
-    young = 1.0 / cluster.taken
-    note_absence(model, slot, since)
-    cluster.gap += max(young, 1 / 64) * (since - cluster.gap)
-
-    usual = max(young, min(header.unit / cluster.weight, _SLOWEST_SMALL))
-    gain = max(usual, cluster.radius_gain)
-    quads, kept = as_quads(point), as_quads(row)
-    for at in range(len(quads)):
-        offset, kept[at] = quads[at] - vectors[CENTER, at], quads[at]
-        vectors[LAG, at] += offset
-        vectors[CENTER, at] += vectors[VELOCITY, at]
-        vectors[VARIANCE, at] += gain * (offset * offset - vectors[VARIANCE, at])
-    row[RECORD], row[AGE] = header.seen, header.age
-    if cluster.fresh % motion.BLOCK == 0:
-        motion.update(model, slot, usual)
-
-    pace = max(0.02, 2.0 * young)
-    cluster.median *= 1.0 + pace * ((distance > cluster.median) - 0.5)
-    cluster.high *= 1.0 + 2.0 * pace * ((distance > cluster.high) - 0.1)
-    cluster.surprise += distance > cluster.high
-    cluster.escapes = 0
-
-
-@hot_step
-def note_absence(model: Model, slot: int, records: float) -> None:
-    """Two long absences make a habit: such a cluster comes in bursts."""
-    longest = model.clusters[slot].absences
-    longest[0], longest[1] = max(longest[0], records), max(longest[1], min(longest[0], records))
-
-
-@hot_step
-def is_calm(model: Model, slot: int) -> bool:
-    """Settled, and no longer along its axis than its radii say. Parting would stretch it."""
-    return bool(model.clusters[slot].fresh > 512 and model.clusters[slot].stretch < 1.3)
+_LAG_MEMORY = 2.0 * FEWEST
 
 
 @step
-def tune(model: Model, slot: int) -> None:
-    """Let the radii change faster while more records than usual fall far out."""
-    cluster = model.clusters[slot]
-    if cluster.surprise >= 5:
-        cluster.radius_gain = min(max(2.0 * cluster.radius_gain, 1 / 64), 1 / 16)
-        if cluster.surprise > 5 or not is_calm(model, slot):
-            cluster.alert = cluster.fresh + 96
-    else:
-        cluster.radius_gain = 0.8 * cluster.radius_gain if cluster.radius_gain > 1e-3 else 0.0
-    cluster.surprise = 0.0
-    for rank in range(2):
-        cluster.absences[rank] *= 0.995
-    refresh(model, slot)
+def follow(state: State, work: Workspace, slot: int, offsets: Floats, count: int) -> None:
+    """Update a straight course by the summed `offsets` of `count` new records.
+
+    These are the gains of a least-squares line through the last `tracked` records, but with half
+    as much again for the velocity: a neighbour takes the records that would show the most lag.
+    """
+    component = state.components[slot]
+    vectors = state.vectors[slot]
+    trust = dependence.independence(state, slot)
+    component.tracked = min(component.tracked + count, tuning.MEMORY)
+    if trust:
+        _shorten_course(state, work, slot, offsets, count, trust)
+    level = 4.0 / (component.tracked + 4.0 * count)
+    trend = 9.0 / (component.tracked + 3.0 * count) ** 2 / component.gap
+    still = 1.0 / component.count
+    for feature in range(len(offsets)):
+        follows = trust * state.features[STEADY, feature]
+        vectors[MEAN, feature] += max(follows * level, still) * offsets[feature]
+        velocity = vectors[VELOCITY, feature] + trend * offsets[feature]
+        vectors[VELOCITY, feature] = velocity if follows > 0.5 else 0.0
 
 
 @step
-def refresh(model: Model, slot: int) -> None:
-    """Bring what derives from a cluster's moments up to date."""
-    cluster, vectors = model.clusters[slot], as_quads(model.vectors[slot])
-    least = as_quads(model.scales[LEAST_VARIANCE])
-    for at in range(len(least)):
-        vectors[VARIANCE, at] = vectors[VARIANCE, at] + _TINY - _TINY
-        vectors[PRECISION, at] = 1.0 / sqrt(vectors[VARIANCE, at] + least[at])
-    cluster.size = -_mean_logarithm(model.vectors[slot, PRECISION][: model.header[0].features])
-    cluster.median = max(cluster.median, 0.25)
-    cluster.high = max(cluster.high, 1.1 * cluster.median)
-    # The gate extends the step from the median to the 90th percentile, and so follows the tail.
-    reach, doubt = 1.5 * cluster.high / cluster.median, 1.0 + 8.0 / cluster.taken
-    cluster.gate = max(cluster.high * min(reach, 10.0) * doubt, 9.0)
-    cluster.core = max(cluster.high * min(reach, 2.6) * doubt, 9.0)
+def _shorten_course(
+    state: State, work: Workspace, slot: int, offsets: Floats, count: int, trust: float
+) -> None:
+    """Fit the course to fewer records while it moves fast, or once it proves to lag."""
+    component = state.components[slot]
+    vectors = state.vectors[slot]
+    # The squared move in a block, in deviations for each feature. A faster one may turn sooner.
+    move = gaussian.squared_length(state, work, slot, vectors[VELOCITY]) * BLOCK**2 / len(offsets)
+    component.tracked = min(component.tracked, max(2.0 / (move * component.gap + TINY), FEWEST))
+
+    fading = _LAG_MEMORY / (_LAG_MEMORY + count)
+    for feature in range(len(offsets)):
+        steady = state.features[STEADY, feature]
+        vectors[LAG, feature] = fading * vectors[LAG, feature] + steady * offsets[feature]
+    component.lagged = fading * fading * component.lagged + count
+    slow = gaussian.squared_length(state, work, slot, vectors[LAG]) / component.lagged
+    sudden = gaussian.squared_length(state, work, slot, offsets) / count
+    lag = trust * max(slow, sudden * (1.0 - dependence.stream_wanders(state)) ** 2)
+    limit = 0.75 * component.gate  # not a Gaussian limit: a sum of few records has their tails
+    # A jump is no drift: its outliers will found a component.
+    if lag > limit and not (component.runs > 0.5 and _ends_in_outliers(state)):
+        component.tracked = min(component.tracked, max(SAMPLE * (limit / lag) ** 3, FEWEST / 2))
+        state.header[0].link_at = min(state.header[0].link_at, state.header[0].time + BLOCK)
+        component.lagged *= 2.0  # so that the same lag does not count twice
+
+
+@step
+def _ends_in_outliers(state: State) -> bool:
+    """Whether a third of the block's last few records fit no component."""
+    count = 0
+    for arrival in state.arrivals[BLOCK - FEWEST :]:
+        count += arrival.owner == NONE
+    return 3 * count >= FEWEST
 
 
 @hot_step
-def _mean_logarithm(values: Floats) -> float:
-    """A logarithm is slow, so it is taken only when a product might next overflow."""
-    logarithm, product = 0.0, 1.0
-    for value in values:
-        product *= value
-        if not 1e-150 < product < 1e150:
-            logarithm, product = logarithm + math.log(product), 1.0
-    return (logarithm + math.log(product)) / len(values)
+def advance(state: State, slot: int) -> None:
+    """Move the mean on by a block, unless its records have stopped."""
+    if presence.is_fed(state, slot):
+        vectors = state.vectors[slot]
+        add_scaled(vectors[MEAN], vectors[VELOCITY], BLOCK, vectors.shape[1])
+
+
+@hot_step
+def is_moving(state: State, slot: int) -> bool:
+    return bool(state.components[slot].tracked < 2 * SAMPLE)
+
+
+@step
+def share_velocity(state: State, work: Workspace, cluster: int) -> None:
+    """Give a cluster's components nearly one velocity: the inner ones cannot feel it move."""
+    common = work.vectors[FIRST]
+    features = len(common)
+    clear(common, features)
+    rate = TINY
+    for slot in range(state.header[0].components):
+        component = state.components[slot]
+        if component.cluster == cluster and component.awake:
+            rate += 1.0 / component.gap
+            add_scaled(common, state.vectors[slot, VELOCITY], 1.0 / component.gap, features)
+    for slot in range(state.header[0].components):
+        velocity = state.vectors[slot, VELOCITY]
+        for feature in range(features if state.components[slot].cluster == cluster else 0):
+            velocity[feature] += 0.75 * (common[feature] / rate - velocity[feature])

@@ -1,192 +1,131 @@
-"""Finds where a set of points parts, at a valley along a line.
+"""Evidence on whether the density dips between two neighbouring components.
 
-A cut's evidence is in nats: minus the logarithm of the chance of a gap so empty, if the density
-there were as high as beside it.
+An edge counts the records of both in a few bins, from one's mean to the other's. Their Gaussians
+would not do instead: two halves of a uniform cluster seem to have a valley between them.
 """
 
 import math
 
-import numpy as np
-
-from worker.clustering.adaptive.layout import BINS, Work
-from worker.clustering.adaptive.state import Floats
+from worker.clustering.adaptive import gaussian
+from worker.clustering.adaptive.layout import BINS, FLOOR, MEAN, NONE, State
+from worker.clustering.adaptive.numerics import clear, log
+from worker.clustering.adaptive.workspace import DIRECTION, POSITIONS, Workspace
 from worker.jit import hot_step, step
-from worker.jit.quads import as_quads, copy_row, fill, total
 
-REACH = 4.0  # histograms span this many standard deviations to each side
-_STARTED = 1e-6  # an axis along which the points vary less is no start
-_SHALLOWEST = 0.85  # a valley's density against its lower peak's
+UNKNOWN = 10.0  # the error of a dip for which nothing has been counted
+_GOLDEN = (math.sqrt(5.0) - 1.0) / 2  # its multiples spread evenly between whole numbers
 
 
 @step
-def evidence(peak: float, gap: float, gap_to_peak: float) -> float:
-    """For the counts in a peak, and in a gap that is `gap_to_peak` times as large."""
-    expected = (peak + gap) / (1.0 + gap_to_peak)
-    nats = peak * math.log(peak / expected)
-    return nats + (gap * math.log(gap / (expected * gap_to_peak)) if gap > 1e-9 else 0.0)
+def find(state: State, one: int, other: int) -> int:
+    for at in range(state.header[0].edges):
+        ends = state.edges[at].ends
+        if (ends[0] == one and ends[1] == other) or (ends[0] == other and ends[1] == one):
+            return at
+    return NONE
+
+
+@step
+def add(state: State, one: int, other: int) -> int:
+    """Returns the new edge, or NONE if there is no room."""
+    header = state.header[0]
+    if header.edges == len(state.edges):
+        return NONE
+    edge = state.edges[header.edges]
+    edge.ends[0] = one
+    edge.ends[1] = other
+    for side in range(2):
+        edge.counts[side] = 0.0
+        clear(edge.shares[side], BINS)
+    header.edges += 1
+    return int(header.edges - 1)
 
 
 @hot_step
-def tally(bins: Floats, position: float) -> None:
-    """Not beyond the reach: an edge bin that gathered the tail would look like a peak."""
-    if abs(position) < REACH - 1e-9:
-        bins[np.uint64(int((position + REACH) * (BINS / (2 * REACH))))] += 1.0
+def remove(state: State, at: int) -> None:
+    state.header[0].edges -= 1
+    state.edges[at] = state.edges[state.header[0].edges]
 
 
 @step
-def _may_have_valley(bins: Floats, work: Work, least: float) -> bool:
-    """A quick look: how much water the smoothed histogram would hold, against its noise."""
-    smooth, left = work.counts[1], work.counts[2]
-    highest = 0.0
-    for index in range(BINS - 2):
-        smooth[index] = bins[index] + bins[index + 1] + bins[index + 2]
-        left[index] = highest = max(highest, smooth[index])
-    highest = water = level = 0.0
-    for index in range(BINS - 3, -1, -1):
-        highest = max(highest, smooth[index])
-        surface = min(left[index], highest)
-        if surface > smooth[index]:
-            water, level = water + surface - smooth[index], level + surface
-            if max(water**2 / (3 * level), (surface - smooth[index]) ** 2 / surface) > 0.8 * least:
-                return True
+def forget(state: State, slot: int) -> None:
+    """Remove a component's edges."""
+    for at in range(state.header[0].edges - 1, -1, -1):
+        if state.edges[at].ends[0] == slot or state.edges[at].ends[1] == slot:
+            remove(state, at)
+
+
+@step
+def renumber(state: State, old: int, new: int) -> None:
+    for edge in state.edges[: state.header[0].edges]:
+        for side in range(2):
+            if edge.ends[side] == old:
+                edge.ends[side] = new
+
+
+@hot_step
+def count_records(state: State, work: Workspace, at: int, slot: int, count: int) -> None:
+    """Add a component's gathered records to an edge, if that is one of its own."""
+    for side in range(2):
+        if state.edges[at].ends[side] == slot:
+            _count(state, work, at, side, count)
+
+
+@step
+def _count(state: State, work: Workspace, at: int, side: int, count: int) -> None:
+    edge = state.edges[at]
+    component = state.components[edge.ends[side]]
+    gap, _ = gaussian.compare(state, work, edge.ends[0], edge.ends[1], 0.5)
+    direction = work.vectors[DIRECTION]
+    floor = 0.0
+    for feature in range(len(direction)):
+        direction[feature] *= (BINS - 1) / gap
+        floor += state.features[FLOOR, feature] * direction[feature] ** 2
+    positions = work.lines[POSITIONS]
+    gaussian.project(work.gathered, count, state.vectors[edge.ends[0], MEAN], direction, positions)
+    # Counts last only as long as the component's course and shape do.
+    memory = max(min(component.tracked, component.count), 2.0 * count)
+    edge.counts[side] = min(edge.counts[side] + count, memory)
+    share = 1.0 / edge.counts[side]
+    for place in range(BINS):
+        edge.shares[side, place] *= 1.0 - count * share
+    # Jitter as wide as the floors, or each step of a coarse feature would be a valley.
+    width = math.sqrt(12.0 * floor)
+    for record in range(count):
+        draw = (component.taken + record) * _GOLDEN
+        position = positions[record] + width * (draw - math.floor(draw) - 0.5)
+        if -0.5 < position < BINS - 0.5:
+            edge.shares[side, int(position + 0.5)] += share
+
+
+@step
+def dip(state: State, at: int) -> tuple[float, float]:
+    """How far the density falls below the lower end, in nats, and the standard error of that."""
+    if at == NONE or min(state.edges[at].counts[0], state.edges[at].counts[1]) == 0.0:
+        return 0.0, UNKNOWN
+    end = low = math.inf
+    end_scatter = low_scatter = 0.0
+    for place in range(BINS):
+        density, variance = _density(state, at, place)
+        if 0 < place < BINS - 1:
+            low_scatter = variance / density if density < low else low_scatter
+            low = min(low, density)
         else:
-            water = level = 0.0
-    return False
+            end_scatter = variance / density if density < end else end_scatter
+            end = min(end, density)
+    # By square roots, whose errors hold for a few records too.
+    error = math.sqrt((end_scatter + low_scatter) / math.sqrt(end * low))
+    return max(log(end / low), 0.0), error
 
 
-@step
-def best_valley(bins: Floats, work: Work, least: float) -> tuple[float, float]:
-    """The evidence and position of a histogram's clearest valley, if that may reach `least`."""
-    if not _may_have_valley(bins, work, least):
-        return 0.0, 0.0
-    totals, left, right = work.counts[1], work.counts[2], work.counts[3]
-    totals[0] = so_far = 0.0
-    for index in range(BINS):
-        totals[index + 1] = so_far = so_far + bins[index]
-    best, position = 0.5 * least, math.nan
-    first, last = 0, BINS - 1  # a valley lies between bins that hold something
-    while bins[first] == 0.0:
-        first += 1
-    while bins[last] == 0.0:
-        last -= 1
-    for peak_width in (1, 2, 4, 7):
-        # The highest peak that ends by an edge, or starts from it.
-        left[0] = right[BINS] = before = after = 0.0
-        for edge in range(1, BINS + 1):
-            start = BINS - edge
-            before = max(before, totals[edge] - totals[max(edge - peak_width, 0)])
-            after = max(after, totals[min(start + peak_width, BINS)] - totals[start])
-            left[edge], right[start] = before, after
-        for width in (1, 2, 3, 5, 7, 9):
-            ratio = width / peak_width
-            for start in range(first + 1, last - width + 1):
-                peak, gap = (
-                    min(left[start], right[start + width]),
-                    totals[start + width] - totals[start],
-                )
-                deficit = peak * ratio - gap
-                # The second test is a cheap bound on the evidence.
-                if gap < _SHALLOWEST * peak * ratio and deficit**2 > best * peak * ratio:
-                    nats = evidence(peak, gap, ratio)
-                    if nats > best:
-                        best, position = nats, (start + width / 2) * (2 * REACH / BINS) - REACH
-    return (0.0, 0.0) if math.isnan(position) else (best, position)
-
-
-@step
-def project(work: Work, count: int, direction: Floats) -> None:
-    points, quads = as_quads(work.points), as_quads(direction)
-    for index in range(count):
-        sums = points[index, 0] * quads[0]
-        for at in range(1, len(quads)):
-            sums += points[index, at] * quads[at]
-        work.line[index] = total(sums)
-
-
-@step
-def valley_on_line(work: Work, count: int, least: float) -> tuple[float, float]:
-    first, bins = work.line[0], work.counts[0]
-    sums = squares = 0.0
-    for index in range(count):
-        sums += work.line[index] - first
-        squares += (work.line[index] - first) ** 2
-    mean, deviation = first + sums / count, math.sqrt(squares / count - (sums / count) ** 2)
-    for index in range(BINS):
-        bins[index] = 0.0
-    for index in range(count):
-        tally(bins, (work.line[index] - mean) * (1.0 / deviation))
-    nats, position = best_valley(bins, work, least)
-    return nats, mean + position * deviation
-
-
-@step
-def mark_sides(work: Work, count: int, cut: float) -> None:
-    for index in range(count):
-        work.sides[index] = work.line[index] - cut
-
-
-@step
-def turn_to_widest(work: Work, count: int, axis: Floats, memory: float) -> None:
-    """One step of power iteration."""
-    project(work, count, axis)
-    points, quads, squares = as_quads(work.points), as_quads(axis), fill(0.0)
-    variance = 0.0
-    for index in range(count):
-        variance += work.line[index] ** 2
-        if variance >= _STARTED:
-            break
-    for at in range(len(quads)):
-        # Two sums, so that neither waits for the other.
-        even, odd = memory * count * quads[at], fill(0.0)
-        for index in range(1, count, 2):
-            even += work.line[index - 1] * points[index - 1, at]
-            odd += work.line[index] * points[index, at]
-        quads[at] = even + odd if variance >= _STARTED else points[0, at] - points[count - 1, at]
-        squares += quads[at] * quads[at]
-    length = math.sqrt(total(squares))
-    for at in range(len(quads)):
-        quads[at] *= 1.0 / length if length > 0.0 else 0.0
-
-
-@step
-def _most_bimodal_feature(work: Work, count: int) -> int:
-    """Kurtosis less squared skewness is least, at 1, for two sharp peaks of any weights."""
-    points, flatness = as_quads(work.points), work.vectors[3]
-    for at in range(points.shape[1]):
-        second = third = fourth = fill(0.0)
-        for index in range(count):
-            square = points[index, at] * points[index, at]
-            second += square
-            third += square * points[index, at]
-            fourth += square * square
-        as_quads(flatness)[at] = (fourth - third * third / second) / (second * second)
-    best, least = 0, math.inf
-    for feature in range(work.features):
-        if flatness[feature] < least:
-            best, least = feature, flatness[feature]
-    return best
-
-
-@step
-def best_line_cut(work: Work, count: int, tries: int, least: float, wide: Floats) -> float:
-    """Mark the sides of the clearest valley among standardized points. Returns its evidence.
-
-    The second try is along the widest direction, for which `wide` is a guess.
-    """
-    direction, best = work.vectors[2], 0.0
-    for attempt in range(tries if work.features > 1 else 1):
-        feature = _most_bimodal_feature(work, count) if attempt == 0 else -1
-        for each in range(len(direction)):
-            # Later tries join two of the points, which are often in different clusters.
-            chord = work.points[0, each] - work.points[attempt % count, each]
-            direction[each] = (each == feature) if attempt == 0 else chord
-        if attempt == 1:
-            copy_row(wide, direction)
-            for _ in range(2):
-                turn_to_widest(work, count, direction, 0.0)
-        project(work, count, direction)
-        nats, cut = valley_on_line(work, count, max(least, best))
-        if nats > best:
-            best = nats
-            mark_sides(work, count, cut)
-    return best
+@hot_step
+def _density(state: State, at: int, place: int) -> tuple[float, float]:
+    """The stream's share in a bin, and its variance. Each bin starts with half a record."""
+    edge = state.edges[at]
+    density = variance = 0.0
+    for side in range(2):
+        each = 1.0 / (state.components[edge.ends[side]].gap * edge.counts[side])
+        records = edge.shares[side, place] * edge.counts[side] + 0.25
+        density += each * records
+        variance += each * each * records
+    return density, variance
