@@ -22,6 +22,7 @@ from worker.clustering.adaptive.workspace import DIRECTION, Workspace
 from worker.clustering.events import NO_ID
 from worker.jit import hot_step, step
 
+_LOPSIDED = 8.0
 _SLACK = 1.0  # nats by which the heights of one cluster's components differ without a valley
 
 
@@ -63,7 +64,9 @@ def _benefit_of_doubt(state: State, one: int, other: int) -> float:
     first = state.components[one]
     second = state.components[other]
     if first.cluster != second.cluster:
-        return -tuning.SIGNIFICANCE / 6
+        # In the tail of a far heavier cluster, a valley comes and goes with a few records.
+        is_tail = max(first.gap, second.gap) > _LOPSIDED * min(first.gap, second.gap)
+        return -tuning.SIGNIFICANCE if is_tail else -tuning.SIGNIFICANCE / 6
     calm = (state.header[0].time - max(first.calm_since, second.calm_since)) / tuning.MEMORY
     return float(tuning.SIGNIFICANCE * min((1.0 + calm / 4) / 4, 1.0))
 

@@ -14,7 +14,7 @@ from worker.clustering.adaptive import (
     tuning,
     valleys,
 )
-from worker.clustering.adaptive.layout import TINY, VELOCITY, State
+from worker.clustering.adaptive.layout import FLOOR, STEPS, TINY, VARIANCE, VELOCITY, State
 from worker.clustering.adaptive.numerics import assign, clear, dot, log, mean
 from worker.clustering.adaptive.tuning import FEWEST, SAMPLE
 from worker.clustering.adaptive.workspace import DISTANCES, POSITIONS, SIDES, Workspace
@@ -123,6 +123,7 @@ def _split(state: State, work: Workspace, slot: int, count: int) -> bool:
         members = _form_side(state, work, first, side, count)
         if not members:
             return False
+        _allow_for_rounding(state, work, first + side, slot)
         velocity = state.vectors[first + side, VELOCITY]
         assign(velocity, state.vectors[slot, VELOCITY], len(velocity))
         components.start(state, work, first + side, members, parent.cluster)
@@ -152,3 +153,14 @@ def _form_side(state: State, work: Workspace, first: int, side: int, count: int)
         work.picks[members] = at
         members += (work.lines[SIDES, at] > 0.0) == side
     return components.form(state, work, first + side, members) if 2 * members >= FEWEST else 0
+
+
+@step
+def _allow_for_rounding(state: State, work: Workspace, part: int, parent: int) -> None:
+    """A far tighter part is known only to the nearest step of its parent's sample."""
+    vectors = state.vectors[part]
+    for feature in range(vectors.shape[1]):
+        rounding = 1.0 / state.vectors[parent, STEPS, feature] ** 2
+        if vectors[VARIANCE, feature] + state.features[FLOOR, feature] < rounding:
+            vectors[VARIANCE, feature] = rounding
+    gaussian.prepare(state, work, part)
