@@ -104,6 +104,23 @@ def close_pairs_far_apart(random):
     return random.normal(np.c_[10 * (truth % 2) + 100_000 * (truth // 2), ONE]), truth
 
 
+def one_of_fifty_features_in_turn(random):
+    truth = TIME // 2000 % 2
+    return random.normal(size=(COUNT, 50)) + 8 * np.outer(truth, np.eye(50)[0]), truth
+
+
+def latencies_with_a_failed_reading(random):
+    points = random.lognormal(0, 1.5, (COUNT, 2))
+    points[10] = -1
+    return points, ONE
+
+
+def each_record_held(random):
+    truth = random.integers(3, size=COUNT // 25)
+    points = random.normal(12 * np.eye(3)[truth])
+    return np.repeat(points, 25, axis=0), np.repeat(truth, 25)
+
+
 UNCHANGING = [
     quick_sensor,
     slow_sensor,
@@ -120,6 +137,9 @@ UNCHANGING = [
     rings,
     touching_grid,
     close_pairs_far_apart,
+    one_of_fifty_features_in_turn,
+    latencies_with_a_failed_reading,
+    each_record_held,
 ]
 
 
@@ -154,6 +174,28 @@ def test_a_step_is_announced_within_100_records(step):
     for random in map(np.random.default_rng, range(20)):
         events = EStream().process(step(random.normal(size=(len(AFTER), 40)))).events
         assert events[-1].index >= 4000
+
+
+def test_a_burst_of_a_sentinel_value_hides_no_later_step():
+    points = np.random.default_rng(0).normal(size=(8100, 2))
+    points[3000:3040, 0] = 2**32 - 1
+    points[8000:, 0] += 20
+    last = EStream().process(points).events[-1]
+    assert (last.kind, last.index >= 8000) == ("appearance", True)
+
+
+def test_one_radius_that_grows_late_is_announced():
+    points = np.random.default_rng(0).normal(size=(45_000, 10))
+    points[40_000:, 0] *= 6
+    assert EStream().process(points).events[-1].after[0].radius[0] > 4
+
+
+def test_heavy_noise_is_no_cluster():
+    points, truth, _ = still(0, COUNT, features=5, noise=0.2)
+    model = EStream()
+    labels = model.process(points).labels
+    assert len(model.clusters) == 5
+    assert adjusted_rand_index(truth[5000:], labels[5000:]) > 0.98
 
 
 def test_a_regime_has_its_id_back_from_its_first_records():

@@ -106,7 +106,7 @@ def has_changed(state: State, work: Workspace, slot: int) -> bool:
     features = description.shape[1]
     growths = work.vectors[FIRST]
     # A radius that has long been just short of the limit must not cross it by chance.
-    limit = log(tuning.CHANGE + state.clusters[slot].history / (2 * tuning.MEMORY))
+    limit = log(tuning.CHANGE + min(state.clusters[slot].history / (2 * tuning.MEMORY), 1.0))
     count, calm = _standing(state, slot)
     # Just after a surprise it may be about to split, and its mean may overshoot.
     reach = tuning.CHANGE if calm > SAMPLE else 3.0 * tuning.CHANGE

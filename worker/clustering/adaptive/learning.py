@@ -19,6 +19,7 @@ from worker.clustering.adaptive.workspace import FIRST, Workspace
 from worker.clustering.arrays import Floats, Integers
 from worker.jit import step
 
+_FEW = FEWEST // 2  # records at either end of a block
 _SURPRISE_MEMORY = 2.0 * BLOCK
 
 
@@ -43,17 +44,14 @@ def _take(state: State, work: Workspace, slot: int, own: Integers) -> int:
     """Learn all but the shape from these records of the block. Returns how many it took."""
     component = state.components[slot]
     offsets = work.vectors[FIRST]
-    center = state.vectors[slot, MEAN]
     count = len(own)
-    clear(offsets, len(offsets))
-    for at in own:
-        point = state.block[at]
-        for feature in range(len(offsets)):
-            offsets[feature] += point[feature] - center[feature]
-    if 2 * count > BLOCK and _has_jumped(state, slot, offsets, count):
-        for at in own:
-            state.arrivals[at].owner = NONE
+    if 2 * count > BLOCK and _has_jumped(state, work, slot, own[-_FEW:]):
+        # If the jump came within this block, the next one will show the new regime alone.
+        if _has_jumped(state, work, slot, own[:_FEW]):
+            for at in own:
+                state.arrivals[at].owner = NONE
         return 0
+    _sum_offsets(state, slot, own, offsets)
     start = state.header[0].time - BLOCK
     runs = 0
     last = -1 if component.hit_at == start else -BLOCK
@@ -70,10 +68,22 @@ def _take(state: State, work: Workspace, slot: int, own: Integers) -> int:
 
 
 @step
-def _has_jumped(state: State, slot: int, offsets: Floats, count: int) -> bool:
+def _sum_offsets(state: State, slot: int, own: Integers, offsets: Floats) -> None:
+    center = state.vectors[slot, MEAN]
+    clear(offsets, len(offsets))
+    for at in own:
+        point = state.block[at]
+        for feature in range(len(offsets)):
+            offsets[feature] += point[feature] - center[feature]
+
+
+@step
+def _has_jumped(state: State, work: Workspace, slot: int, own: Integers) -> bool:
     """A step in one feature among many hardly shows in each record's distance, but does here."""
+    offsets = work.vectors[FIRST]
+    _sum_offsets(state, slot, own, offsets)
     spreads = state.vectors[slot, SPREAD]
-    scale = 1.0 / (tuning.GATE * count)
+    scale = 1.0 / (tuning.GATE * len(own))
     jumped = False
     for feature in range(len(offsets)):
         # A feature that wanders is allowed twice the variance.

@@ -113,7 +113,7 @@ def measure(state: State, work: Workspace) -> None:
         wander = min(tuning.WANDER_FLOOR * whole, tuning.FLOOR_CAP * within)
         rows[WANDER, feature] = wanders * wander
         blur = min(blur_share * whole, tuning.FLOOR_CAP * within)
-        rows[FLOOR, feature] = grain * grain + blur + _NEGLIGIBLE * whole + TINY
+        rows[FLOOR, feature] = grain * grain + blur + _NEGLIGIBLE * within + TINY
         rows[COUNTS, feature] = counts = _only_rises_or_falls(state, feature)
         header.counters += counts
         header.wandering += wanders / features
@@ -170,7 +170,9 @@ def _bend_if_skewed(state: State, work: Workspace, feature: int) -> None:
     """A wandering feature is left alone: a few thousand records do not show its distribution."""
     rows = state.features
     positives = rows[POSITIVES, feature]
-    if rows[UNIT, feature] or rows[STEADY, feature] <= 0.5 or rows[LOW, feature] < 0.0:
+    # A rare negative value, such as -1 for a failed reading, does not make a feature signed.
+    is_signed = rows[LOW, feature] < 0.0 and positives < 1.0 - tuning.SMALLEST
+    if rows[UNIT, feature] or rows[STEADY, feature] <= 0.5 or is_signed:
         return
     if positives * state.header[0].profiled * PAIRS < FEWEST:
         return

@@ -12,7 +12,7 @@ from worker.clustering.adaptive.layout import (
 )
 from worker.clustering.adaptive.numerics import assign
 from worker.clustering.adaptive.report import advice, known_ids, live_clusters
-from worker.clustering.adaptive.tuning import BLOCK, FEWEST
+from worker.clustering.adaptive.tuning import BLOCK, SAMPLE
 from worker.clustering.adaptive.upgrade import from_format_1
 from worker.clustering.adaptive.workspace import Workspace, new_workspace
 from worker.clustering.arrays import Floats, Integers
@@ -105,7 +105,7 @@ def _is_repeat(state: State, point: Floats) -> bool:
     while feature < len(point) and point[feature] == previous[feature]:
         feature += 1
     header.repeats = header.repeats + 1 if feature == len(point) and header.time else 0
-    return bool(0 < header.repeats < FEWEST)
+    return bool(0 < header.repeats < SAMPLE // 2)
 
 
 @hot_step

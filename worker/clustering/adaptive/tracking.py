@@ -23,7 +23,11 @@ def follow(state: State, work: Workspace, slot: int, offsets: Floats, count: int
     trust = dependence.independence(state, slot)
     component.tracked = min(component.tracked + count, tuning.MEMORY)
     if trust:
+        before = component.tracked
         _shorten_course(state, work, slot, offsets, count, trust)
+        # A course that is shorter than a few blocks' worth of its records would oscillate.
+        shortest = (BLOCK / component.gap) ** 2 / FEWEST
+        component.tracked = max(component.tracked, min(shortest, before))
     level = 4.0 / (component.tracked + 4.0 * count)
     trend = 9.0 / (component.tracked + 3.0 * count) ** 2 / component.gap
     still = 1.0 / component.count
@@ -54,6 +58,8 @@ def _shorten_course(
     sudden = gaussian.squared_length(state, work, slot, offsets) / count
     lag = trust * max(slow, sudden * (1.0 - dependence.stream_wanders(state)) ** 2)
     limit = 0.75 * component.gate  # not a Gaussian limit: a sum of few records has their tails
+    if 2 * count > BLOCK:  # so many records show the course's own error too
+        lag /= 1.0 + 4.0 * count / component.tracked
     # A jump is no drift: its outliers will found a component.
     if lag > limit and not (component.runs > 0.5 and _ends_in_outliers(state)):
         component.tracked = min(component.tracked, max(SAMPLE * (limit / lag) ** 3, FEWEST / 2))
