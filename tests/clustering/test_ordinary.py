@@ -225,13 +225,13 @@ def test_the_events_keep_up_with_a_drift(memory, speed):
 
 
 @pytest.mark.parametrize("speed", [0, 0.002])
-@pytest.mark.parametrize("seed", range(3))
-def test_dozens_of_close_clusters_are_found_while_they_drift_together(speed, seed):
-    random = np.random.default_rng(seed)
-    truth = random.integers(30, size=6000)
-    points = random.normal(6 * np.column_stack(divmod(truth, 5)) + speed * TIME[:6000, None])
-    labels = EStream().process(points).labels
-    assert adjusted_rand_index(truth[5000:], labels[5000:]) > 0.85
+def test_dozens_of_close_clusters_are_found_while_they_drift_together(speed):
+    scores = []
+    for random in map(np.random.default_rng, range(8)):
+        truth = random.integers(30, size=6000)
+        points = random.normal(6 * np.column_stack(divmod(truth, 5)) + speed * TIME[:6000, None])
+        scores.append(adjusted_rand_index(truth[5000:], EStream().process(points).labels[5000:]))
+    assert np.mean(scores) > 0.9
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import io
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from threading import Barrier
 
 import fastavro
@@ -184,6 +185,9 @@ def test_public_schemas_work_from_a_topic(site, registry, shared_data, name, wit
         schema = json.loads(path.read_text())
         random.seed(0)
         records = list(generate_many(schema, 60))
+        for each in records:  # generated decimals pass their precision, and fastavro rounds those
+            if "price_per_unit" in each:
+                each["price_per_unit"] = Decimal(random.randrange(10_000)) / 100
     else:
         reader = fastavro.reader(io.BytesIO(path.read_bytes()))
         schema, records = json.loads(reader.metadata["avro.schema"]), list(reader)

@@ -123,8 +123,8 @@ def _nth_least(values: Floats, count: int, rank: int) -> float:
 @step
 def _surrounds(state: State, center: Floats, scales: Floats, variance: float) -> bool:
     """Whether a round group with this variance for each feature has a component in its midst."""
-    # Its center is off by the error of a mean of FEWEST records.
-    reach = (tuning.GATE**2 / 2 + tuning.SIGNIFICANCE * len(center) / FEWEST) * variance
+    # Its center rests on few records, so it is off by more with each feature.
+    reach = (tuning.GATE**2 / 2 + len(center) / 2) * variance
     for slot in range(state.header[0].components):
         gap = 0.0
         for feature in range(len(center)):

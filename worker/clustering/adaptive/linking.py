@@ -63,12 +63,13 @@ def _benefit_of_doubt(state: State, one: int, other: int) -> float:
     """In standard errors. It goes to the present clusters, the more the longer they have stood."""
     first = state.components[one]
     second = state.components[other]
+    calm = state.header[0].time - max(first.calm_since, second.calm_since)
     if first.cluster != second.cluster:
-        # In the tail of a far heavier cluster, a valley comes and goes with a few records.
+        # A valley comes and goes with a few records in a heavy cluster's tail, or while it is new.
         is_tail = max(first.gap, second.gap) > _LOPSIDED * min(first.gap, second.gap)
-        return -tuning.SIGNIFICANCE if is_tail else -tuning.SIGNIFICANCE / 6
-    calm = (state.header[0].time - max(first.calm_since, second.calm_since)) / tuning.MEMORY
-    return float(tuning.SIGNIFICANCE * min((1.0 + calm / 4) / 4, 1.0))
+        just_parted = first.born_at == second.born_at and calm < tuning.RECENT
+        return -tuning.SIGNIFICANCE if is_tail or just_parted else -tuning.SIGNIFICANCE / 6
+    return float(tuning.SIGNIFICANCE * min((1.0 + calm / tuning.MEMORY / 4) / 4, 1.0))
 
 
 @step

@@ -1,5 +1,7 @@
 """Moves a component's mean along with a steady drift. One that wanders is not followed."""
 
+import math
+
 from worker.clustering.adaptive import dependence, gaussian, presence, tuning
 from worker.clustering.adaptive.layout import LAG, MEAN, NONE, STEADY, TINY, VELOCITY, State
 from worker.clustering.adaptive.numerics import add_scaled, clear
@@ -55,25 +57,28 @@ def _shorten_course(
         vectors[LAG, feature] = fading * vectors[LAG, feature] + steady * offsets[feature]
     component.lagged = fading * fading * component.lagged + count
     slow = gaussian.squared_length(state, work, slot, vectors[LAG]) / component.lagged
-    sudden = gaussian.squared_length(state, work, slot, offsets) / count
+    # One stray record is no turn.
+    sudden = gaussian.squared_length(state, work, slot, offsets) / count if count > 1 else 0.0
     lag = trust * max(slow, sudden * (1.0 - dependence.stream_wanders(state)) ** 2)
-    limit = 0.75 * component.gate  # not a Gaussian limit: a sum of few records has their tails
+    # A little inside the gate, since a sum of few records has their tails.
+    limit = max(0.75 * component.gate, (math.sqrt(component.gate) - 0.7) ** 2)
     if 2 * count > BLOCK:  # so many records show the course's own error too
         lag /= 1.0 + 4.0 * count / component.tracked
-    # A jump is no drift: its outliers will found a component.
-    if lag > limit and not (component.runs > 0.5 and _ends_in_outliers(state)):
+    if lag > limit and not _is_between_regimes(state, slot, count):
         component.tracked = min(component.tracked, max(SAMPLE * (limit / lag) ** 3, FEWEST / 2))
         state.header[0].link_at = min(state.header[0].link_at, state.header[0].time + BLOCK)
         component.lagged *= 2.0  # so that the same lag does not count twice
 
 
 @step
-def _ends_in_outliers(state: State) -> bool:
-    """Whether a third of the block's last few records fit no component."""
-    count = 0
+def _is_between_regimes(state: State, slot: int, count: int) -> bool:
+    """A jump is no drift: a run has stopped short, or the block ends in outliers."""
+    component = state.components[slot]
+    outliers = 0
     for arrival in state.arrivals[BLOCK - FEWEST :]:
-        count += arrival.owner == NONE
-    return 3 * count >= FEWEST
+        outliers += arrival.owner == NONE
+    has_stopped = 2 * count * component.gap < BLOCK
+    return bool(component.runs > 0.5 and (has_stopped or 3 * outliers >= FEWEST))
 
 
 @hot_step
