@@ -1,6 +1,6 @@
 """The tuned constants of the adaptive rules. None is a setting: no stream should need another.
 
-The other modules use only these, simple multiples of them, and limits of the arithmetic.
+Smaller ratios and sizes that serve a single step still stand beside that step.
 """
 
 # Sizes. BLOCK, SAMPLE and RANK also shape a model's stored arrays.
